@@ -1,0 +1,1 @@
+//! Checks text against the directives of a check file.

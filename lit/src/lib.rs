@@ -1,0 +1,1 @@
+//! Finds tests, runs their RUN lines and reports the verdicts.

@@ -1,0 +1,29 @@
+//! The table of tools.
+
+use litkit_tool::Main;
+use std::ffi::OsStr;
+
+pub(crate) struct Tool {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub main: Main,
+    /// Whether `litkit link` gives it a link: only the tools that stand in for one of LLVM's.
+    pub linked: bool,
+}
+
+pub(crate) const TOOLS: &[Tool] = &[Tool {
+    name: "link",
+    summary: "Make a link for each tool in a folder",
+    main: crate::link::main,
+    linked: false,
+}];
+
+pub(crate) fn find(name: &OsStr) -> Option<&'static Tool> {
+    TOOLS.iter().find(|tool| name == tool.name)
+}
+
+pub(crate) fn overview() -> String {
+    let rows: String =
+        TOOLS.iter().map(|tool| format!("  {:<12}{}\n", tool.name, tool.summary)).collect();
+    format!("Usage: litkit TOOL [ARGS...]\n\nTools:\n{rows}\nFor one tool: litkit TOOL --help\n")
+}

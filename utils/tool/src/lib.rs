@@ -1,0 +1,19 @@
+//! What litkit's tools share: the host that they run in, and LLVM's flag syntax.
+
+mod host;
+
+pub use host::{Host, Process, Stream, describe};
+
+use std::ffi::OsString;
+
+/// A tool's whole life. It gets its arguments, the first being the name that it was called by,
+/// and returns its exit code.
+pub type Main = fn(&[OsString], &mut dyn Host) -> u8;
+
+/// A tool that the test runner may run on one of its own threads, because it reaches the world
+/// only through its [`Host`].
+#[derive(Clone, Copy)]
+pub struct Builtin {
+    pub name: &'static str,
+    pub main: Main,
+}
