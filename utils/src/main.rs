@@ -1,6 +1,9 @@
 //! The one binary: `litkit TOOL ARGS…`, or a link that is named after a tool.
 
+mod count;
 mod link;
+mod not;
+mod split_file;
 mod tools;
 
 use litkit_tool::{Host, Process, Stream};

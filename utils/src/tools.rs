@@ -1,6 +1,6 @@
 //! The table of tools.
 
-use litkit_tool::Main;
+use litkit_tool::{Builtin, Main};
 use std::ffi::OsStr;
 
 pub(crate) struct Tool {
@@ -11,12 +11,38 @@ pub(crate) struct Tool {
     pub linked: bool,
 }
 
-pub(crate) const TOOLS: &[Tool] = &[Tool {
-    name: "link",
-    summary: "Make a link for each tool in a folder",
-    main: crate::link::main,
-    linked: false,
-}];
+pub(crate) const TOOLS: &[Tool] = &[
+    Tool {
+        name: "not",
+        summary: "Succeed when a command fails",
+        main: crate::not::main,
+        linked: true,
+    },
+    Tool {
+        name: "count",
+        summary: "Check the number of lines of the input",
+        main: crate::count::main,
+        linked: true,
+    },
+    Tool {
+        name: "split-file",
+        summary: "Split a file into named parts",
+        main: crate::split_file::main,
+        linked: true,
+    },
+    Tool {
+        name: "link",
+        summary: "Make a link for each tool in a folder",
+        main: crate::link::main,
+        linked: false,
+    },
+];
+
+/// The tools that the test runner runs on its own threads.
+pub(crate) const BUILTINS: &[Builtin] = &[
+    Builtin { name: "count", main: crate::count::main },
+    Builtin { name: "split-file", main: crate::split_file::main },
+];
 
 pub(crate) fn find(name: &OsStr) -> Option<&'static Tool> {
     TOOLS.iter().find(|tool| name == tool.name)

@@ -1,6 +1,6 @@
 //! A tool's view of the world, so that the same code runs as a process and inside the test runner.
 
-use std::ffi::OsString;
+use std::ffi::{CStr, OsString};
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -101,4 +101,12 @@ pub fn describe(error: &io::Error) -> String {
     let mut text = error.to_string();
     text.truncate(text.rfind(" (os error ").unwrap_or(text.len()));
     text
+}
+
+/// The system's words for a signal, such as "Segmentation fault".
+pub fn signal_name(signal: i32) -> String {
+    // SAFETY: `strsignal` takes any number, and returns null or a string that lives until this
+    // thread's next call.
+    let name = unsafe { libc::strsignal(signal).as_ref().map(|name| CStr::from_ptr(name)) };
+    name.map_or_else(|| format!("signal {signal}"), |name| name.to_string_lossy().into_owned())
 }

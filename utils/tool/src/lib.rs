@@ -1,8 +1,10 @@
-//! What litkit's tools share: the host that they run in, and LLVM's flag syntax.
+//! What litkit's tools share: the host that they run in, LLVM's flag syntax, and its diagnostics.
 
+pub mod flags;
 mod host;
+pub mod source;
 
-pub use host::{Host, Process, Stream, describe};
+pub use host::{Host, Process, Stream, describe, signal_name};
 
 use std::ffi::OsString;
 

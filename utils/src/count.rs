@@ -1,0 +1,28 @@
+//! `count N`: succeeds when standard input has exactly N lines.
+
+use litkit_tool::{Host, Stream, describe};
+use std::ffi::OsString;
+
+pub(crate) fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
+    let Err((code, message)) = count(args, host) else { return 0 };
+    host.print(Stream::Stderr, message + "\n");
+    code
+}
+
+fn count(args: &[OsString], host: &mut dyn Host) -> Result<(), (u8, String)> {
+    let program = args[0].display();
+    let [_, wanted] = args else {
+        return Err((2, format!("usage: {program} <expected line count>")));
+    };
+    let Some(wanted) = wanted.to_str().and_then(|text| text.trim_start().parse::<u64>().ok())
+    else {
+        return Err((2, format!("{program}: invalid count argument '{}'", wanted.display())));
+    };
+    let input = host
+        .read_stdin()
+        .map_err(|error| (3, format!("{program}: error reading stdin: {}", describe(&error))))?;
+    match memchr::memchr_iter(b'\n', &input).count() as u64 {
+        lines if lines == wanted => Ok(()),
+        lines => Err((1, format!("Expected {wanted} lines, got {lines}."))),
+    }
+}
