@@ -1,6 +1,7 @@
 //! The one binary: `litkit TOOL ARGS…`, or a link that is named after a tool.
 
 mod count;
+mod file_check;
 mod link;
 mod not;
 mod split_file;

@@ -13,6 +13,12 @@ pub(crate) struct Tool {
 
 pub(crate) const TOOLS: &[Tool] = &[
     Tool {
+        name: "FileCheck",
+        summary: "Check text against the directives in a file",
+        main: crate::file_check::main,
+        linked: true,
+    },
+    Tool {
         name: "not",
         summary: "Succeed when a command fails",
         main: crate::not::main,
@@ -40,6 +46,7 @@ pub(crate) const TOOLS: &[Tool] = &[
 
 /// The tools that the test runner runs on its own threads.
 pub(crate) const BUILTINS: &[Builtin] = &[
+    Builtin { name: "FileCheck", main: crate::file_check::main },
     Builtin { name: "count", main: crate::count::main },
     Builtin { name: "split-file", main: crate::split_file::main },
 ];

@@ -1,5 +1,6 @@
 //! What litkit's tools share: the host that they run in, LLVM's flag syntax, and its diagnostics.
 
+pub mod color;
 pub mod flags;
 mod host;
 pub mod source;

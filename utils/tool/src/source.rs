@@ -1,10 +1,11 @@
 //! Diagnostics in LLVM's form: file, line and column, then the line itself and a caret.
 
+use crate::color::paint;
 use memchr::{memchr_iter, memchr2, memrchr2};
 use std::cell::Cell;
 use std::io;
 use std::ops::Range;
-use termcolor::{Color, ColorSpec, WriteColor};
+use termcolor::{Color, WriteColor};
 
 const TAB_STOP: usize = 8;
 
@@ -118,11 +119,4 @@ fn expand_tabs(row: &[u8], line: &[u8], filler: Option<u8>) -> Vec<u8> {
         }
     }
     wide
-}
-
-/// Writes bold text.
-fn paint(out: &mut dyn WriteColor, color: Option<Color>, text: &[u8]) -> io::Result<()> {
-    out.set_color(ColorSpec::new().set_bold(true).set_fg(color))?;
-    out.write_all(text)?;
-    out.reset()
 }
