@@ -7,8 +7,26 @@ use crate::{Options, Text};
 use bstr::BString;
 use std::ops::Range;
 
-/// Bytes of the text that a directive or expression stands in.
-pub(crate) type Span = Range<usize>;
+/// The size of a check file, so that offsets and counts in it fit in 32 bits.
+pub(crate) const MAX_CHECK_FILE: usize = 1 << 30;
+
+/// Bytes of the text that a directive or expression stands in, or some of a check file's parts.
+#[derive(Clone, Copy, Default, Debug)]
+pub(crate) struct Span(u32, u32);
+
+impl Span {
+    pub(crate) fn new(range: Range<usize>) -> Span {
+        Span(range.start as u32, range.end as u32)
+    }
+
+    pub(crate) fn start(self) -> usize {
+        self.0 as usize
+    }
+
+    pub(crate) fn of<T>(self, whole: &[T]) -> &[T] {
+        &whole[self.start()..self.1 as usize]
+    }
+}
 
 /// The directives of a check file, ready to be run against any number of inputs.
 pub struct CheckFile {
@@ -19,6 +37,7 @@ pub struct CheckFile {
     pub(crate) directives: Vec<Directive>,
     pub(crate) parts: Vec<Part>,
     pub(crate) fragments: Vec<Fragment>,
+    pub(crate) definitions: Vec<Definition>,
     pub(crate) expressions: Vec<Expression>,
     /// As the command line defines them.
     pub(crate) variables: Variables,
@@ -71,32 +90,33 @@ impl Kind {
 pub(crate) struct Directive {
     pub kind: Kind,
     /// An index into the check prefixes; `None` for an implicit `CHECK-NOT`.
-    pub prefix: Option<usize>,
+    pub prefix: Option<u32>,
     /// An index into the texts.
-    pub text: usize,
+    text: u32,
     /// Where the pattern starts.
-    pub offset: usize,
+    offset: u32,
     /// Whether the pattern is one [`Part::Text`] that is not read as a regular expression.
     pub is_fixed: bool,
     /// Whether it has the `{LITERAL}` modifier.
     pub is_literal: bool,
     /// The value of `@LINE`; `None` on the command line.
-    pub line: Option<usize>,
-    pub parts: Range<usize>,
+    pub line: Option<u32>,
+    pub parts: Span,
 }
 
 impl Directive {
-    pub(crate) fn new(kind: Kind, offset: usize) -> Directive {
-        Directive {
-            kind,
-            prefix: None,
-            text: CHECK_TEXT,
-            offset,
-            is_fixed: false,
-            is_literal: false,
-            line: None,
-            parts: 0..0,
-        }
+    pub(crate) fn new(kind: Kind, text: usize, offset: usize) -> Directive {
+        let (text, offset) = (text as u32, offset as u32);
+        let (prefix, is_fixed, is_literal, line, parts) = Default::default();
+        Directive { kind, prefix, text, offset, is_fixed, is_literal, line, parts }
+    }
+
+    pub(crate) fn text(&self) -> usize {
+        self.text as usize
+    }
+
+    pub(crate) fn offset(&self) -> usize {
+        self.offset as usize
     }
 }
 
@@ -105,8 +125,9 @@ pub(crate) enum Part {
     /// An index into the fragments.
     Regex(usize),
     Open(usize),
-    /// Ends a group, and defines a variable if it has one.
-    Close(usize, Option<Definition>),
+    Close(usize),
+    /// Ends a group and defines a variable: an index into the definitions.
+    Define(usize),
     Backref(usize),
     /// `[[name]]`
     Use(Variable, Span),
@@ -115,6 +136,7 @@ pub(crate) enum Part {
 }
 
 pub(crate) struct Definition {
+    pub group: usize,
     pub variable: Variable,
     pub name: Span,
     /// For a numeric variable.
@@ -131,16 +153,18 @@ pub(crate) struct Diagnostic {
 }
 
 impl CheckFile {
-    pub(crate) fn spanned(&self, directive: &Directive, span: &Span) -> &[u8] {
-        &self.texts[directive.text].bytes[span.clone()]
+    pub(crate) fn spanned(&self, directive: &Directive, span: Span) -> &[u8] {
+        span.of(&self.texts[directive.text()].bytes)
     }
 
     pub(crate) fn parts(&self, directive: &Directive) -> &[Part] {
-        &self.parts[directive.parts.clone()]
+        directive.parts.of(&self.parts)
     }
 
     pub(crate) fn prefix(&self, directive: &Directive) -> &[u8] {
-        directive.prefix.map_or(b"IMPLICIT-CHECK", |index| self.options.checking_prefixes()[index])
+        directive
+            .prefix
+            .map_or(b"IMPLICIT-CHECK", |index| self.options.checking_prefixes()[index as usize])
     }
 
     /// What messages call a directive, such as `CHECK-NEXT`.

@@ -26,14 +26,6 @@ impl Format {
         if self.alternate { "0x" } else { "" }
     }
 
-    /// As it is written in a pattern.
-    pub(crate) fn specifier(self) -> String {
-        let alternate = if self.alternate { "#" } else { "" };
-        let precision =
-            if self.precision > 0 { format!(".{}", self.precision) } else { String::new() };
-        format!("%{alternate}{precision}{}", self.conversion)
-    }
-
     /// A regular expression for any number in this format.
     pub(crate) fn wildcard(self) -> String {
         let (sign, letters) = match self.conversion {
@@ -145,12 +137,12 @@ impl Expression {
                 Term::Constant(value) => Ok(value.clone()),
                 Term::Variable(variable, name) => match variables.get(*variable) {
                     Some(Value::Number(value)) => Ok(value.clone()),
-                    _ => Err(Some(Problem::Undefined(name.clone()))),
+                    _ => Err(Some(Problem::Undefined(*name))),
                 },
                 Term::Operator(operator) => match (stack.pop()?, stack.pop()?) {
-                    (Some(right), Some(left)) => operator
-                        .apply(left, right)
-                        .ok_or(Some(Problem::Overflow(self.span.clone()))),
+                    (Some(right), Some(left)) => {
+                        operator.apply(left, right).ok_or(Some(Problem::Overflow(self.span)))
+                    }
                     _ => Err(None),
                 },
             };
@@ -167,7 +159,7 @@ impl Expression {
     ) -> Option<String> {
         let text = self.format.write(&self.evaluate(variables, problems)?);
         if text.is_none() {
-            problems.push(Problem::Overflow(self.span.clone()));
+            problems.push(Problem::Overflow(self.span));
         }
         text
     }

@@ -60,42 +60,39 @@ fn drop_carriage_returns(bytes: &mut Vec<u8>) {
     bytes.drain(kept..next);
 }
 
-/// Works on blocks, so that the compiler can use vector instructions: most bytes stay, and only
-/// move up.
+/// Goes through small buffers in blocks of a fixed length, which become vector instructions.
 fn collapse_blanks(bytes: &mut Vec<u8>) {
+    const CHUNK: usize = 2048;
     const BLOCK: usize = 32;
-    let (mut kept, mut next, mut after_blank) = (0, 0, false);
-    // Twice as long, so that a piece of it can be copied at a fixed length.
-    let mut block = [0; 2 * BLOCK];
-    while let Some(source) = bytes[next..].first_chunk::<BLOCK>() {
-        let mut blanks = 0u32;
-        for (at, &byte) in source.iter().enumerate() {
-            block[at] = if byte == b'\t' { b' ' } else { byte };
+    let (mut plain, mut packed) = ([0; CHUNK + BLOCK], [0; CHUNK + BLOCK]);
+    let (mut kept, mut after_blank) = (0, false);
+    for start in (0..bytes.len()).step_by(CHUNK) {
+        let chunk = &bytes[start..bytes.len().min(start + CHUNK)];
+        let padded = chunk.len().next_multiple_of(BLOCK);
+        plain[chunk.len()..padded].fill(0);
+        for (copy, &byte) in plain.iter_mut().zip(chunk) {
+            *copy = if byte == b'\t' { b' ' } else { byte };
         }
-        for (word, at) in block[..BLOCK].as_chunks().0.iter().zip((0..).step_by(8)) {
-            blanks |= spaces(u64::from_le_bytes(*word)) << at;
+        let mut length = 0;
+        for block in (0..padded).step_by(BLOCK) {
+            let words = plain[block..block + BLOCK].as_chunks().0.iter().rev();
+            let blanks =
+                words.fold(0, |later, word| later << 8 | spaces(u64::from_le_bytes(*word)));
+            let mut dropped =
+                u64::from(blanks & (blanks << 1 | u32::from(after_blank))) | 1 << BLOCK;
+            after_blank = blanks >> (BLOCK - 1) != 0;
+            let mut from = 0;
+            while from < BLOCK {
+                let until = dropped.trailing_zeros() as usize;
+                packed[length..length + BLOCK].copy_from_slice(&plain[block + from..][..BLOCK]);
+                length += until - from;
+                from = until + (dropped >> until).trailing_ones() as usize;
+                dropped &= !0 << from;
+            }
         }
-        let mut dropped = u64::from(blanks & (blanks << 1 | u32::from(after_blank))) | 1 << BLOCK;
-        after_blank = blanks >> (BLOCK - 1) != 0;
-        next += BLOCK;
-
-        let mut packed = [0; 2 * BLOCK];
-        let (mut length, mut from) = (0, 0);
-        while from < BLOCK {
-            let until = dropped.trailing_zeros() as usize;
-            packed[length..length + BLOCK].copy_from_slice(&block[from..from + BLOCK]);
-            length += until - from;
-            from = until + (dropped >> until).trailing_ones() as usize;
-            dropped &= !0 << from;
-        }
-        bytes[kept..kept + BLOCK].copy_from_slice(&packed[..BLOCK]);
+        length -= padded - chunk.len();
+        bytes[kept..kept + length].copy_from_slice(&packed[..length]);
         kept += length;
-    }
-    for at in next..bytes.len() {
-        let is_blank = matches!(bytes[at], b' ' | b'\t');
-        bytes[kept] = if is_blank { b' ' } else { bytes[at] };
-        kept += usize::from(!(is_blank && after_blank));
-        after_blank = is_blank;
     }
     bytes.truncate(kept);
 }

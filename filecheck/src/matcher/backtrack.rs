@@ -53,7 +53,7 @@ pub(super) fn matches(
                     at += 1;
                 }
                 State::Anchor(anchor) if !anchor.holds_beside_backref(text, at) => break,
-                State::Anchor(_) | State::Border(_) => {}
+                State::Anchor(_) | State::Border(_) | State::Join => {}
                 State::Fork(other) => trail.push(Undo::Resume(other, at)),
                 State::Jump(target) => state = target - 1,
                 State::Loop(depth) => {

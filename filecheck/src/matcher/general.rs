@@ -3,20 +3,20 @@
 use super::byte_set::ByteSet;
 use super::program::{Program, State};
 use super::syntax::{self, Regex};
-use super::threads::{AfterWordAnchor, Threads};
+use super::threads::Threads;
 use super::{Groups, Pulse};
 use std::cell::OnceCell;
 use std::ops::{Range, RangeInclusive};
-
-/// LLVM passes line anchors before word anchors, so `[[:>:]]$` never matches. Two word anchors at
-/// one position match only in an expression that is larger than this.
-const SMALL_EXPRESSION: usize = 62;
 
 pub(super) struct General {
     pub regex: Regex,
     pub program: Program,
     backward: OnceCell<Program>,
     first_bytes: ByteSet,
+    has_anchors: bool,
+    /// The joins that the start leads to without a byte. When the text so far has led only to
+    /// these, LLVM starts afresh: `(a*|b)c` finds only the `c` of `bc`.
+    forgetful_joins: Vec<usize>,
 }
 
 impl General {
@@ -24,14 +24,24 @@ impl General {
     pub(super) fn new(source: &[u8], ignore_case: bool) -> Option<General> {
         let regex = syntax::parse(source, ignore_case).ok()?;
         let program = Program::forward(&regex);
-        let first_bytes = first_bytes(&program);
-        Some(General { regex, program, backward: OnceCell::new(), first_bytes })
+        let is_join = |state: &usize| matches!(program.states[*state], State::Join);
+        Some(General {
+            first_bytes: first_bytes(&program),
+            has_anchors: program.states.iter().any(|state| matches!(state, State::Anchor(_))),
+            forgetful_joins: opening_states(&program, false).into_iter().filter(is_join).collect(),
+            backward: OnceCell::new(),
+            regex,
+            program,
+        })
+    }
+
+    /// Whether text in front of a match can change where the match starts.
+    pub(super) fn is_forgetful(&self) -> bool {
+        !self.forgetful_joins.is_empty()
     }
 
     pub(super) fn threads<'a>(&'a self, text: &'a [u8]) -> Threads<'a> {
-        let small = self.regex.size <= SMALL_EXPRESSION;
-        let after = if small { AfterWordAnchor::None } else { AfterWordAnchor::WordAnchors };
-        Threads::new(&self.program, text, after)
+        Threads::new(&self.program, text, &self.regex)
     }
 
     /// The leftmost and then longest match, with each back-reference taken for a copy of its group.
@@ -76,6 +86,12 @@ impl General {
             }
             let Some(&byte) = text.get(at) else { break };
             at += 1;
+            if best.is_none()
+                && self.is_forgetful()
+                && threads.successors(byte).all(|state| self.forgetful_joins.contains(&state))
+            {
+                threads.clear();
+            }
             threads.advance(byte, at, &mut |border, start| arrive(&mut best, border, start, at));
         }
         best.ok_or(text.len() + 1)
@@ -95,20 +111,23 @@ impl General {
     /// Finds the top-level groups of a match that has no back-references.
     pub(super) fn divide(&self, text: &[u8], found: Range<usize>, groups: &mut Groups) {
         let finishing = self.borders_that_finish(text, found.clone());
-        let mut threads = Threads::new(&self.program, text, AfterWordAnchor::Any);
+        let mut threads = self.threads(text);
         groups.resize(self.regex.groups + 1, 0..0);
-        let mut at = found.start;
+        let (mut at, goal) = (found.start, self.program.steps.len());
         for (index, step) in self.program.steps.iter().enumerate() {
-            match self.program.states[step.states.start] {
+            match self.program.states[step.start] {
                 State::Byte(_) | State::Set(_) => at += 1,
                 State::Anchor(_) => {}
                 State::Open(group) => groups[group].start = at,
                 State::Close(group) => groups[group].end = at,
                 _ => {
-                    let ends =
-                        reach(&mut threads, text, step.states.start, index + 1, at..found.end);
-                    let finishes = |end: &usize| {
+                    let ends = reach(&mut threads, text, step.start, index + 1, at..found.end);
+                    let finishes = |&end: &usize| {
+                        // Only a forward run knows which anchors can be passed together.
                         finishing[index + 1].binary_search_by(|known| end.cmp(known)).is_ok()
+                            && (!self.has_anchors
+                                || reach(&mut threads, text, step.end, goal, end..found.end).last()
+                                    == Some(&found.end))
                     };
                     at = ends.into_iter().rfind(finishes).unwrap_or(at);
                 }
@@ -119,7 +138,7 @@ impl General {
     /// For each border, the positions from which the rest matches up to the end, latest first.
     fn borders_that_finish(&self, text: &[u8], found: Range<usize>) -> Vec<Vec<usize>> {
         let backward = self.backward.get_or_init(|| Program::backward(&self.regex));
-        let mut threads = Threads::new(backward, text, AfterWordAnchor::Any);
+        let mut threads = Threads::new(backward, text, &self.regex);
         let mut positions = vec![Vec::new(); self.program.steps.len() + 1];
         let mut note = |border: usize, at| {
             positions[border].push(at);
@@ -157,20 +176,32 @@ fn reach(
     ends
 }
 
-/// The bytes at which a match can start.
-fn first_bytes(program: &Program) -> ByteSet {
+/// The states that the start leads to without a byte.
+fn opening_states(program: &Program, past_anchors: bool) -> Vec<usize> {
     let mut reached = vec![false; program.states.len()];
-    let (mut pending, mut bytes) = (vec![0], ByteSet::default());
+    let mut pending = vec![0];
     while let Some(state) = pending.pop() {
-        match program.states[state] {
-            _ if std::mem::replace(&mut reached[state], true) => {}
-            _ if state + 1 == program.states.len() => return ByteSet::ALL,
-            State::Byte(byte) => bytes.insert(byte),
-            State::Set(set) => bytes = bytes.union(program.sets[set]),
-            State::Jump(target) => pending.push(target),
-            State::Fork(other) => pending.extend([other, state + 1]),
-            _ => pending.push(state + 1),
+        match program.states.get(state) {
+            None => {}
+            Some(_) if std::mem::replace(&mut reached[state], true) => {}
+            Some(State::Byte(_) | State::Set(_)) => {}
+            Some(State::Anchor(_)) if !past_anchors => {}
+            Some(&State::Jump(target)) => pending.push(target),
+            Some(&State::Fork(other)) => pending.extend([other, state + 1]),
+            Some(_) => pending.push(state + 1),
         }
     }
-    bytes
+    (0..reached.len()).filter(|&state| reached[state]).collect()
+}
+
+/// The bytes at which a match can start.
+fn first_bytes(program: &Program) -> ByteSet {
+    let bytes =
+        opening_states(program, true).into_iter().map(|state| match program.states[state] {
+            State::Byte(byte) => ByteSet::of([byte]),
+            State::Set(set) => program.sets[set],
+            _ if state + 1 == program.states.len() => ByteSet::ALL,
+            _ => ByteSet::default(),
+        });
+    bytes.fold(ByteSet::default(), ByteSet::union)
 }

@@ -67,9 +67,8 @@ pub(super) struct Finder<'a> {
     method: Method<'a>,
 }
 
-#[expect(clippy::large_enum_variant, reason = "it lives on the stack for one search")]
 enum Method<'a> {
-    Scan(OnceCell<memmem::Finder<'a>>, Option<&'a Cell<usize>>),
+    Scan(OnceCell<Box<memmem::Finder<'a>>>, Option<&'a Cell<usize>>),
     /// Where the gram at `offset` in the needle may occur.
     Indexed {
         offset: usize,
@@ -78,13 +77,29 @@ enum Method<'a> {
 }
 
 impl Finder<'_> {
+    /// Most matches follow the previous one closely, and are found before a scan could be set up.
+    fn find_nearby(&self, window: &[u8]) -> Option<usize> {
+        let mut starts =
+            memchr::memchr_iter(self.needle[0], &window[..window.len().min(256)]).take(12);
+        let last = self.needle.len() - 1;
+        starts.find(|&at| {
+            window.get(at + last) == self.needle.last() && window[at..].starts_with(self.needle)
+        })
+    }
+
     /// The start of the first occurrence that lies wholly in the range.
     pub(super) fn find(&self, range: Range<usize>) -> Option<usize> {
         let window = self.text.get(range.clone())?;
         match &self.method {
             Method::Scan(finder, scanned) => {
-                let finder = finder.get_or_init(|| memmem::Finder::new(self.needle));
-                let found = finder.find(window);
+                let found = match finder.get() {
+                    Some(finder) => finder.find(window),
+                    None => self.find_nearby(window).or_else(|| {
+                        finder
+                            .get_or_init(|| Box::new(memmem::Finder::new(self.needle)))
+                            .find(window)
+                    }),
+                };
                 if let Some(scanned) = scanned {
                     scanned.set(scanned.get() + found.unwrap_or(window.len()));
                 }

@@ -105,6 +105,10 @@ impl<'t> Searcher<'t> {
 
     /// The first match in a range, whose edges count as the edges of lines.
     pub(crate) fn find(&mut self, pieces: &[Piece], range: Range<usize>) -> Option<Range<usize>> {
+        if let ([Piece::Literal(text @ [_, ..])], false) = (pieces, self.ignore_case) {
+            let start = self.literals.finder(text, &range).find(range)?;
+            return Some(start..start + text.len());
+        }
         self.flatten(pieces);
         self.origin = range.start;
         let Searcher { haystack, literals, items, scratch, compiled, groups, pulse, .. } = self;
@@ -112,12 +116,9 @@ impl<'t> Searcher<'t> {
             Haystack { text: &haystack.text[range.clone()], exact: &haystack.exact[range.clone()] };
         let required = items.literals().min_by_key(|(text, _)| literals.frequency(text));
         let required = required.map(|(text, lead)| (literals.finder(text, &range), lead));
-        let candidates = Candidates { required, text: haystack.text, origin: range.start };
+        let mut candidates = Candidates { required, text: haystack.text, origin: range.start };
 
         let mut starts = candidates.from(0)?;
-        if let [Item::Literal(text)] = &items.list[..] {
-            return Some(shifted(0..text.len(), range.start + starts.start()));
-        }
         let mut chain = chain::suits(items).then(|| Chain::new(items, haystack, scratch, pulse));
         while let Some(chain) = &mut chain {
             match chain.first_match(starts.clone(), groups) {
@@ -136,6 +137,10 @@ impl<'t> Searcher<'t> {
         let entry = compiled.entry(source(pieces));
         let general =
             entry.or_insert_with_key(|text| General::new(text, self.ignore_case)).as_ref()?;
+        if general.is_forgetful() {
+            candidates.required = None;
+            starts = candidates.from(0)?;
+        }
         let mut threads = general.threads(haystack.text);
         loop {
             let untried = match general.search(&mut threads, haystack.text, starts, pulse) {

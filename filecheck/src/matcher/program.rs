@@ -14,6 +14,8 @@ pub(super) enum State {
     /// Leads to the next state, or as second choice to another.
     Fork(usize),
     Jump(usize),
+    /// Where alternatives meet again.
+    Join,
     /// The start of a loop, at a depth among loops.
     Loop(usize),
     /// The end of a loop: leads back to its body, or as second choice to the next state.
@@ -32,29 +34,26 @@ pub(super) enum State {
     Border(usize),
 }
 
-/// A step of the top level. The captures follow from giving each step in turn as much as the
-/// later ones can spare. Parentheses are steps of their own, not one step with what they hold, and
-/// `x{1,3}` is the three steps `x?`, `x?` and `x`.
-pub(super) struct Step {
-    pub states: Range<usize>,
-}
-
 #[derive(Default)]
 pub(super) struct Program {
     pub states: Vec<State>,
     pub sets: Vec<ByteSet>,
-    /// The last state is the border after the last of these.
-    pub steps: Vec<Step>,
+    pub is_backward: bool,
+    /// The states of each step of the top level; borders stand around them. The captures follow
+    /// from giving each step in turn as much as the later ones can spare. Parentheses are steps of
+    /// their own, not one step with what they hold, and `x{1,3}` is the steps `x?`, `x?` and `x`.
+    pub steps: Vec<Range<usize>>,
 }
 
 impl Program {
     pub(super) fn forward(regex: &Regex) -> Program {
-        Compiler { regex, program: Program::default(), backward: false, depth: 0 }.compile()
+        Compiler { regex, program: Program::default(), depth: 0 }.compile()
     }
 
     /// Matches the reversed text. Its borders have the numbers of the forward program's.
     pub(super) fn backward(regex: &Regex) -> Program {
-        Compiler { regex, program: Program::default(), backward: true, depth: 0 }.compile()
+        let program = Program { is_backward: true, ..Program::default() };
+        Compiler { regex, program, depth: 0 }.compile()
     }
 
     #[inline]
@@ -111,7 +110,6 @@ fn flatten_repeat<'a>(node: &'a Node, min: usize, max: usize, units: &mut Vec<Un
 struct Compiler<'a> {
     regex: &'a Regex,
     program: Program,
-    backward: bool,
     depth: usize,
 }
 
@@ -120,18 +118,18 @@ impl<'a> Compiler<'a> {
         let units = self.units(&self.regex.nodes);
         let border = |passed, backward| if backward { units.len() - passed } else { passed };
         for (index, unit) in units.iter().enumerate() {
-            let first = self.push(State::Border(border(index, self.backward))) + 1;
+            let first = self.push(State::Border(border(index, self.program.is_backward))) + 1;
             self.unit(*unit);
-            self.program.steps.push(Step { states: first..self.program.states.len() });
+            self.program.steps.push(first..self.program.states.len());
         }
-        self.push(State::Border(border(units.len(), self.backward)));
+        self.push(State::Border(border(units.len(), self.program.is_backward)));
         self.program
     }
 
     fn units(&self, nodes: &'a [Node]) -> Vec<Unit<'a>> {
         let mut units = Vec::new();
         nodes.iter().for_each(|node| flatten(node, &mut units));
-        if self.backward {
+        if self.program.is_backward {
             units.reverse();
         }
         units
@@ -168,7 +166,7 @@ impl<'a> Compiler<'a> {
             Unit::Optional(node, max) => self.skipping(State::Fork, |this| {
                 let mut units = Vec::new();
                 flatten_repeat(node, 1, max, &mut units);
-                if this.backward {
+                if this.program.is_backward {
                     units.reverse();
                 }
                 units.into_iter().for_each(|unit| this.unit(unit));
@@ -194,8 +192,9 @@ impl<'a> Compiler<'a> {
             });
         }
         self.sequence(last);
+        let join = self.push(State::Join);
         for jump in jumps {
-            self.program.states[jump] = State::Jump(self.program.states.len());
+            self.program.states[jump] = State::Jump(join);
         }
     }
 }

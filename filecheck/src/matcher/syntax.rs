@@ -70,10 +70,14 @@ pub(super) enum Node {
     Backref(usize),
 }
 
+#[derive(Default)]
 pub(super) struct Regex {
     pub nodes: Vec<Node>,
     pub groups: usize,
     pub has_backrefs: bool,
+    /// How many `^` and `$` are written.
+    pub carets: usize,
+    pub dollars: usize,
     /// The number of states in LLVM's automaton, which ours does not exceed by much.
     pub size: usize,
     /// The groups that a back-reference can name, with their sizes.
@@ -82,15 +86,8 @@ pub(super) struct Regex {
 
 /// With `ignore_case`, the result is for matching text that has been put in lower case.
 pub(super) fn parse(source: &[u8], ignore_case: bool) -> Result<Regex, Error> {
-    let regex = Regex {
-        nodes: Vec::new(),
-        groups: 0,
-        has_backrefs: false,
-        size: 0,
-        referable: Default::default(),
-    };
     let may_refer = source.windows(2).any(|pair| matches!(pair, [b'\\', b'1'..=b'9']));
-    let mut parser = Parser { rest: source, ignore_case, may_refer, regex };
+    let mut parser = Parser { rest: source, ignore_case, may_refer, regex: Regex::default() };
     (parser.regex.nodes, parser.regex.size) = parser.alternatives(0)?;
     Ok(parser.regex)
 }
@@ -158,6 +155,8 @@ impl Parser<'_> {
             },
             byte => self.byte(byte),
         };
+        self.regex.carets += usize::from(first == b'^');
+        self.regex.dollars += usize::from(first == b'$');
         Ok((node, 1))
     }
 

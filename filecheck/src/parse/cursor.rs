@@ -2,6 +2,7 @@
 
 use crate::checks::Span;
 use bstr::{BString, ByteSlice};
+use std::ops::Range;
 
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'a> {
@@ -31,12 +32,16 @@ impl Errors {
 }
 
 impl<'a> Cursor<'a> {
-    pub(super) fn new(text: &'a [u8], span: Span) -> Self {
+    pub(super) fn new(text: &'a [u8], span: Range<usize>) -> Self {
         Cursor { offset: span.start, rest: &text[span] }
     }
 
     pub(super) fn span(self) -> Span {
-        self.offset..self.offset + self.rest.len()
+        Span::new(self.offset..self.end())
+    }
+
+    pub(super) fn end(self) -> usize {
+        self.offset + self.rest.len()
     }
 
     pub(super) fn is_empty(self) -> bool {

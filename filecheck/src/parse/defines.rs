@@ -4,13 +4,14 @@ use super::cursor::{Cursor, Errors};
 use super::names::Names;
 use super::numeric;
 use crate::Text;
-use crate::checks::{DEFINES_TEXT, Diagnostic, Span};
+use crate::checks::{DEFINES_TEXT, Diagnostic};
 use crate::number::Problem;
 use crate::variables::Value;
 use bstr::{BString, ByteSlice, ByteVec};
+use std::ops::Range;
 
 /// The text, and where each definition is in it.
-pub(super) fn write_out(defines: &[BString]) -> (Text, Vec<Span>) {
+pub(super) fn write_out(defines: &[BString]) -> (Text, Vec<Range<usize>>) {
     let (mut bytes, mut spans) = (Vec::new(), Vec::new());
     for (define, number) in defines.iter().zip(1..) {
         bytes.push_str(format!("Global define #{number}: "));
@@ -26,7 +27,11 @@ pub(super) fn write_out(defines: &[BString]) -> (Text, Vec<Span>) {
 }
 
 /// Gives the variables their values, and returns what is wrong with any definition.
-pub(super) fn define<'a>(text: &'a Text, spans: &[Span], names: &mut Names<'a>) -> Vec<Diagnostic> {
+pub(super) fn define<'a>(
+    text: &'a Text,
+    spans: &[Range<usize>],
+    names: &mut Names<'a>,
+) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
     for span in spans {
         let mut definition = Cursor::new(&text.bytes, span.clone());
@@ -40,7 +45,7 @@ pub(super) fn define<'a>(text: &'a Text, spans: &[Span], names: &mut Names<'a>) 
         );
         diagnostics.extend(problems.into_iter().map(|problem| {
             let message = match problem {
-                Problem::Undefined(name) => message!("undefined variable: ", &text.bytes[name]),
+                Problem::Undefined(name) => message!("undefined variable: ", name.of(&text.bytes)),
                 Problem::Overflow(_) => "overflow error".into(),
             };
             Diagnostic { place: None, message, spaced: false }
@@ -55,11 +60,11 @@ fn define_number<'a>(
     problems: &mut Vec<Problem>,
 ) -> Result<(), Errors> {
     let block = numeric::parse_block(text, names, None, false)?;
-    let (Some(definition), Some(expression)) = (block.definition, block.expression) else {
+    let (Some((_, variable)), Some(expression)) = (block.definition, block.expression) else {
         return text.error("a numeric definition needs a name and a value, as in -D#NAME=1");
     };
     if let Some(value) = expression.evaluate(&names.variables, problems) {
-        names.variables.set(definition.variable, Value::Number(value));
+        names.variables.set(variable, Value::Number(value));
     }
     Ok(())
 }

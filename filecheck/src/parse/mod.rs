@@ -8,8 +8,8 @@ mod pattern;
 mod scan;
 
 use crate::checks::{
-    CHECK_TEXT, CheckFile, DEFINES_TEXT, Definition, Diagnostic, Directive, FIRST_IMPLICIT_TEXT,
-    Kind, Part,
+    CHECK_TEXT, CheckFile, DEFINES_TEXT, Diagnostic, Directive, FIRST_IMPLICIT_TEXT, Kind,
+    MAX_CHECK_FILE,
 };
 use crate::{Options, Text};
 use bstr::BString;
@@ -17,6 +17,7 @@ use cursor::{Cursor, Errors, Style};
 use names::Names;
 use pattern::Patterns;
 use scan::{Found, Scanner};
+use std::ops::Range;
 
 const IMPLICIT_OPENING: &str = "-implicit-check-not='";
 
@@ -53,8 +54,14 @@ impl CheckFile {
         let result = parser.read(&texts, &define_spans);
         let Parser { mut patterns, directives, diagnostics, .. } = parser;
         let line_variable = patterns.names.use_numeric(b"@LINE").variable;
-        let Patterns { names: Names { variables, .. }, parts, fragments, expressions, .. } =
-            patterns;
+        let Patterns {
+            names: Names { variables, .. },
+            parts,
+            fragments,
+            definitions,
+            expressions,
+            ..
+        } = patterns;
         match result {
             Err(exit_code) => Err(ParseError { texts, diagnostics, exit_code }),
             Ok(()) => Ok(CheckFile {
@@ -63,6 +70,7 @@ impl CheckFile {
                 directives,
                 parts,
                 fragments,
+                definitions,
                 expressions,
                 variables,
                 line_variable,
@@ -81,10 +89,13 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     /// The error is an exit code, with its causes in the diagnostics.
-    fn read(&mut self, texts: &'a [Text], define_spans: &[crate::checks::Span]) -> Result<(), u8> {
+    fn read(&mut self, texts: &'a [Text], define_spans: &[Range<usize>]) -> Result<(), u8> {
         if let Err(mut message) = self.options.validate() {
             message.pop();
             return Err(self.refuse(message));
+        }
+        if texts.iter().map(|text| text.bytes.len()).sum::<usize>() > MAX_CHECK_FILE {
+            return Err(self.refuse("error: the check file is larger than 1 GiB".into()));
         }
         self.diagnostics =
             defines::define(&texts[DEFINES_TEXT], define_spans, &mut self.patterns.names);
@@ -119,7 +130,7 @@ impl<'a> Parser<'a> {
 
     fn implicit_not(&mut self, index: usize, text: &'a [u8]) -> Result<(), Errors> {
         let pattern = Cursor::new(text, IMPLICIT_OPENING.len()..text.len() - 1);
-        let mut directive = Directive { text: index, ..Directive::new(Kind::Not, pattern.offset) };
+        let mut directive = Directive::new(Kind::Not, index, pattern.offset);
         let result = self.patterns.parse(&mut directive, pattern, b"IMPLICIT-CHECK");
         self.directives.push(directive);
         result
@@ -132,15 +143,16 @@ impl<'a> Parser<'a> {
         while let Some(found) = scanner.next()? {
             is_used[found.prefix_index] = true;
             line += memchr::memchr_iter(b'\n', &text.bytes[counted..found.prefix.offset]).count();
-            counted = found.pattern.span().end;
-            self.directive(&found, line, has_positive)?;
+            counted = found.pattern.end();
+            self.directive(&found, line as u32, has_positive)?;
             has_positive |= !matches!(found.kind, Kind::Dag | Kind::Not);
         }
         let is_open_ended =
             self.directives.last().is_some_and(|last| matches!(last.kind, Kind::Dag | Kind::Not));
         if is_open_ended || !self.options.implicit_check_not.is_empty() {
-            let end = Directive::new(Kind::EndOfFile, scanner.offset());
-            self.directives.push(Directive { prefix: Some(0), ..end });
+            let mut end = Directive::new(Kind::EndOfFile, CHECK_TEXT, scanner.offset());
+            end.prefix = Some(0);
+            self.directives.push(end);
         }
         Ok(())
     }
@@ -148,32 +160,20 @@ impl<'a> Parser<'a> {
     fn directive(
         &mut self,
         found: &Found<'a>,
-        line: usize,
+        line: u32,
         has_positive: bool,
     ) -> Result<(), Errors> {
         let Found { prefix, kind, is_literal, mut pattern, .. } = *found;
         if !(self.options.match_full_lines && self.options.strict_whitespace) {
             pattern.skip_blanks();
         }
-        let mut directive = Directive {
-            prefix: Some(found.prefix_index),
-            line: Some(line),
-            is_literal,
-            ..Directive::new(kind, pattern.offset)
-        };
+        let mut directive = Directive::new(kind, CHECK_TEXT, pattern.offset);
+        directive.prefix = Some(found.prefix_index as u32);
+        directive.line = Some(line);
+        directive.is_literal = is_literal;
         self.patterns.parse(&mut directive, pattern, prefix.rest)?;
 
-        let has_variable = |part: &Part| {
-            matches!(
-                part,
-                Part::Use(..)
-                    | Part::Number(_)
-                    | Part::Close(_, Some(Definition { format: None, .. }))
-            )
-        };
-        if kind == Kind::Label
-            && self.patterns.parts[directive.parts.clone()].iter().any(has_variable)
-        {
+        if kind == Kind::Label && self.patterns.has_variable(&directive) {
             return prefix.error(message!(
                 "found '",
                 prefix.rest,

@@ -10,7 +10,7 @@ pub(super) struct Numeric {
     pub variable: Variable,
     pub format: Format,
     /// The line of its first definition.
-    pub line: Option<usize>,
+    pub line: Option<u32>,
 }
 
 #[derive(Default)]
@@ -43,7 +43,7 @@ impl<'a> Names<'a> {
         Ok(*variable)
     }
 
-    fn numeric(&mut self, name: &'a [u8], format: Format, line: Option<usize>) -> Numeric {
+    fn numeric(&mut self, name: &'a [u8], format: Format, line: Option<u32>) -> Numeric {
         let new = || Numeric { variable: self.variables.declare(name), format, line };
         *self.numerics.entry(name).or_insert_with(new)
     }
@@ -58,7 +58,7 @@ impl<'a> Names<'a> {
         &mut self,
         mut text: Cursor<'a>,
         format: Format,
-        line: Option<usize>,
+        line: Option<u32>,
     ) -> Result<(Cursor<'a>, Variable), Errors> {
         let name = text.skip_blanks().take_name()?;
         if name.starts_with("@") {

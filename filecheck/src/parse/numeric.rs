@@ -2,9 +2,10 @@
 
 use super::cursor::{Cursor, Errors, Style};
 use super::names::Names;
-use crate::checks::Definition;
+use crate::checks::Span;
 use crate::matcher::MAX_NESTING;
 use crate::number::{Expression, Format, Operator, Term, leading_number};
+use crate::variables::Variable;
 use bstr::BString;
 use litkit_tool::flags::split_radix;
 use num_bigint::{BigInt, Sign};
@@ -14,7 +15,8 @@ const MAX_PRECISION: usize = 1_000_000;
 
 pub(super) struct Block {
     pub format: Format,
-    pub definition: Option<Definition>,
+    /// The name and the variable that it defines.
+    pub definition: Option<(Span, Variable)>,
     pub expression: Option<Expression>,
 }
 
@@ -23,7 +25,7 @@ pub(super) struct Block {
 pub(super) fn parse_block<'a>(
     mut text: Cursor<'a>,
     names: &mut Names<'a>,
-    line: Option<usize>,
+    line: Option<u32>,
     is_legacy: bool,
 ) -> Result<Block, Errors> {
     let span = text.span();
@@ -49,11 +51,7 @@ pub(super) fn parse_block<'a>(
     let definition = name.map(|name| names.define_numeric(name, format, line)).transpose()?;
     Ok(Block {
         format,
-        definition: definition.map(|(name, variable)| Definition {
-            variable,
-            name: name.span(),
-            format: Some(format),
-        }),
+        definition: definition.map(|(name, variable)| (name.span(), variable)),
         expression: (!terms.is_empty()).then_some(Expression { terms, format, span }),
     })
 }
@@ -115,7 +113,7 @@ struct Operand<'a> {
 
 struct Parser<'p, 'a> {
     names: &'p mut Names<'a>,
-    line: Option<usize>,
+    line: Option<u32>,
     is_legacy: bool,
     terms: Vec<Term>,
     /// Errors, unless the block has a format of its own.
@@ -174,7 +172,7 @@ impl<'a> Parser<'_, 'a> {
         let format = match (left.format, right.format) {
             (Implied::One(a), Implied::One(b)) if a != b => {
                 let side = |of: Operand, format: Format| {
-                    message!("'", of.text.rest, "' (", format.specifier(), ")")
+                    message!("'", of.text.rest, "' (%", format.conversion.to_string(), ")")
                 };
                 let message = message!(
                     "implicit format conflict between ",

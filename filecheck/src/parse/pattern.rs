@@ -4,7 +4,7 @@ use super::cursor::{Cursor, Errors, Style, is_blank};
 use super::names::Names;
 use super::numeric;
 use crate::Options;
-use crate::checks::{Definition, Directive, Kind, Part};
+use crate::checks::{Definition, Directive, Kind, Part, Span};
 use crate::matcher::Fragment;
 use crate::number::Expression;
 use crate::variables::Variable;
@@ -17,6 +17,7 @@ pub(super) struct Patterns<'a> {
     pub names: Names<'a>,
     pub parts: Vec<Part>,
     pub fragments: Vec<Fragment>,
+    pub definitions: Vec<Definition>,
     pub expressions: Vec<Expression>,
     interned: FxHashMap<Box<[u8]>, usize>,
     /// How many groups the current pattern has so far.
@@ -27,8 +28,18 @@ pub(super) struct Patterns<'a> {
 
 impl<'a> Patterns<'a> {
     pub(super) fn new(options: &'a Options, names: Names<'a>) -> Self {
-        let (parts, fragments, expressions, interned, captured) = Default::default();
-        Patterns { options, names, parts, fragments, expressions, interned, groups: 0, captured }
+        let (parts, fragments, definitions, expressions, interned, captured) = Default::default();
+        Patterns {
+            options,
+            names,
+            parts,
+            fragments,
+            definitions,
+            expressions,
+            interned,
+            groups: 0,
+            captured,
+        }
     }
 
     /// Fills in a directive's parts. After an error, it has those that came before.
@@ -42,7 +53,7 @@ impl<'a> Patterns<'a> {
         self.groups = 0;
         self.captured.clear();
         let result = self.pattern(directive, pattern, prefix);
-        directive.parts = first..self.parts.len();
+        directive.parts = Span::new(first..self.parts.len());
         result
     }
 
@@ -109,7 +120,7 @@ impl<'a> Patterns<'a> {
         rest.take(2);
         let group = is_grouped.then(|| self.open());
         self.regex(source, source.rest)?;
-        self.parts.extend(group.map(|group| Part::Close(group, None)));
+        self.parts.extend(group.map(Part::Close));
         Ok(())
     }
 
@@ -117,6 +128,19 @@ impl<'a> Patterns<'a> {
         self.groups += 1;
         self.parts.push(Part::Open(self.groups));
         self.groups
+    }
+
+    fn define(&mut self, definition: Definition) {
+        self.parts.push(Part::Define(self.definitions.len()));
+        self.definitions.push(definition);
+    }
+
+    /// Whether a pattern depends on a variable, or defines one that is not numeric.
+    pub(super) fn has_variable(&self, directive: &Directive) -> bool {
+        directive.parts.of(&self.parts).iter().any(|part| match part {
+            Part::Define(index) => self.definitions[*index].format.is_none(),
+            _ => matches!(part, Part::Use(..) | Part::Number(_)),
+        })
     }
 
     fn regex(&mut self, place: Cursor, source: &[u8]) -> Result<(), Errors> {
@@ -136,7 +160,7 @@ impl<'a> Patterns<'a> {
         Ok(())
     }
 
-    fn block(&mut self, whole: Cursor<'a>, line: Option<usize>) -> Result<(), Errors> {
+    fn block(&mut self, whole: Cursor<'a>, line: Option<u32>) -> Result<(), Errors> {
         let mut rest = whole;
         if rest.eat("#") {
             return self.numeric(rest, line, false);
@@ -164,8 +188,7 @@ impl<'a> Patterns<'a> {
         if !source.is_empty() {
             self.regex(source, source.rest)?;
         }
-        let definition = Definition { variable, name: name.span(), format: None };
-        self.parts.push(Part::Close(group, Some(definition)));
+        self.define(Definition { group, variable, name: name.span(), format: None });
         Ok(())
     }
 
@@ -182,7 +205,7 @@ impl<'a> Patterns<'a> {
     fn numeric(
         &mut self,
         text: Cursor<'a>,
-        line: Option<usize>,
+        line: Option<u32>,
         is_legacy: bool,
     ) -> Result<(), Errors> {
         let block =
@@ -194,7 +217,9 @@ impl<'a> Patterns<'a> {
         } else {
             self.regex(text, block.format.wildcard().as_bytes())?;
         }
-        self.parts.extend(group.map(|group| Part::Close(group, block.definition)));
+        if let Some((group, (name, variable))) = group.zip(block.definition) {
+            self.define(Definition { group, variable, name, format: Some(block.format) });
+        }
         Ok(())
     }
 }

@@ -53,7 +53,7 @@ fn style(verdict: &Verdict) -> Style {
 /// The annotations in the order of their events.
 pub(super) fn annotations(outcome: &Outcome) -> Vec<Annotation> {
     let marks = marks(outcome);
-    let key = |directive: &Directive| (directive.text, directive.offset);
+    let key = |directive: &Directive| (directive.text(), directive.offset());
     // For each directive, how many marks it has and how many have been numbered.
     let mut tallies: FxHashMap<_, (usize, usize)> = FxHashMap::default();
     marks.iter().for_each(|(directive, ..)| tallies.entry(key(directive)).or_default().0 += 1);
@@ -62,9 +62,9 @@ pub(super) fn annotations(outcome: &Outcome) -> Vec<Annotation> {
     // Each has a cursor of its own, since starts and ends can be far apart.
     let ends = outcome.input.source();
     let annotate = |(directive, range, style): (&Directive, Range<usize>, Style)| {
-        let mut label = match directive.text {
+        let mut label = match directive.text() {
             CHECK_TEXT => {
-                format!("{}:{}", abbreviation(directive.kind), checks.line(directive.offset))
+                format!("{}:{}", abbreviation(directive.kind), checks.line(directive.offset()))
             }
             text => format!("not:imp{}", text - FIRST_IMPLICIT_TEXT + 1),
         };
@@ -75,7 +75,7 @@ pub(super) fn annotations(outcome: &Outcome) -> Vec<Annotation> {
         let (first_line, first_column) = (input.line(range.start), input.column(range.start));
         let end = if range.is_empty() { &input } else { &ends };
         let (last_line, end_column) = match (end.line(range.end), end.column(range.end)) {
-            (line, column) if line == first_line && column == first_column => (line, column + 1),
+            (line, column) if line == first_line => (line, column.max(first_column + 1)),
             (line, 1) if line > first_line => (line - 1, usize::MAX),
             place => place,
         };

@@ -60,13 +60,13 @@ struct Printer<'a> {
 
 impl Printer<'_> {
     fn event(&mut self, event: &Event) -> io::Result<()> {
-        let (start, range) = (event.range.start, event.range.clone());
+        let start = event.range.start;
         match event.verdict {
             Verdict::Matched => self.found(event, Severity::Remark),
             Verdict::Excluded => self.found(event, Severity::Error),
             Verdict::Discarded => {
                 self.found(event, Severity::Remark)?;
-                self.note(range, b"match discarded, overlaps earlier DAG match here")
+                self.note(start..start, b"match discarded, overlaps earlier DAG match here")
             }
             Verdict::WrongLine(wrong) => {
                 if self.shown == Shown::All && self.checks.options.verbosity > Verbosity::Failures {
@@ -83,7 +83,7 @@ impl Printer<'_> {
             }
             Verdict::Invalid { .. } => {
                 for (offset, message) in notes::problems(self.checks, event) {
-                    self.texts[event.directive.text].report(
+                    self.texts[event.directive.text()].report(
                         self.out,
                         Severity::Error,
                         offset,
@@ -147,7 +147,7 @@ impl Printer<'_> {
     }
 
     fn at(&mut self, directive: &Directive, severity: Severity, message: &[u8]) -> io::Result<()> {
-        self.texts[directive.text].report(self.out, severity, directive.offset, 0..0, message)
+        self.texts[directive.text()].report(self.out, severity, directive.offset(), 0..0, message)
     }
 
     fn note(&mut self, range: Range<usize>, message: &[u8]) -> io::Result<()> {

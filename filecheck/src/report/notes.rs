@@ -17,10 +17,10 @@ pub(super) fn problems<'e>(
     };
     problems.iter().map(|problem| match problem {
         Problem::Undefined(name) => {
-            (name.start, message!("undefined variable: ", checks.spanned(event.directive, name)))
+            (name.start(), message!("undefined variable: ", checks.spanned(event.directive, *name)))
         }
         Problem::Overflow(span) => (
-            span.start,
+            span.start(),
             "unable to substitute variable or numeric expression: overflow error".into(),
         ),
     })
@@ -38,11 +38,11 @@ pub(super) fn variables<'e>(
             true => message!("\"", used.value, "\""),
             false => message!("\"", escaped(&used.value), "\" (escaped value)"),
         };
-        let note = message!("with \"", escaped(name(&used.name)), "\" equal to ", value);
+        let note = message!("with \"", escaped(name(used.name)), "\" equal to ", value);
         (event.range.start..event.range.start, note)
     });
     let captured = event.captures.iter().map(move |capture| {
-        (capture.range.clone(), message!("captured var \"", name(&capture.name), "\""))
+        (capture.range.clone(), message!("captured var \"", name(capture.name), "\""))
     });
     used.chain(captured)
 }

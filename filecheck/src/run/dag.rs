@@ -109,7 +109,7 @@ impl<'a> Run<'a, '_> {
     /// match is to be reported, or changes the pattern through a variable that it defines.
     fn trail_key(&mut self, directive: &'a Directive) -> Option<Vec<u8>> {
         let checks = self.checks;
-        let defines = |variable| self.definitions(directive).any(|(_, d)| d.variable == variable);
+        let defines = |variable| self.definitions(directive).any(|d| d.variable == variable);
         let feeds_itself = checks.parts(directive).iter().any(|part| match part {
             Part::Use(variable, _) => defines(*variable),
             Part::Number(index) => checks.expressions[*index].variables().any(defines),

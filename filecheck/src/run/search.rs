@@ -25,8 +25,8 @@ impl<'a> Run<'a, '_> {
         }
         let found = self.with_pieces(directive, |run, pieces| run.searcher.find(pieces, range))?;
         let Some(mut found) = found else { return Ok(None) };
-        for (group, definition) in self.definitions(directive) {
-            let range = self.searcher.group(group);
+        for definition in self.definitions(directive) {
+            let range = self.searcher.group(definition.group);
             let value = match definition.format {
                 Some(format) => Value::Number(format.read(&self.input[range])),
                 None => Value::Captured(range),
@@ -46,17 +46,20 @@ impl<'a> Run<'a, '_> {
     ) -> Result<T, Vec<Problem>> {
         let (mut numbers, mut problems) = (Vec::new(), Vec::new());
         for part in self.checks.parts(directive) {
+            // An implicit CHECK-NOT has no line, and sees that of the last directive with a variable.
+            let needs_line = matches!(part, Part::Number(_))
+                || matches!(part, Part::Use(..)) && !self.implicit.is_empty();
+            if let Some(line) = directive.line.filter(|_| needs_line) {
+                self.variables.set(self.checks.line_variable, Value::Number(line.into()));
+            }
             match part {
                 Part::Number(index) => {
-                    if let Some(line) = directive.line {
-                        self.variables.set(self.checks.line_variable, Value::Number(line.into()));
-                    }
                     numbers.extend(
                         self.checks.expressions[*index].text(&self.variables, &mut problems),
                     );
                 }
                 Part::Use(variable, name) if self.string(*variable).is_none() => {
-                    problems.push(Problem::Undefined(name.clone()));
+                    problems.push(Problem::Undefined(*name));
                 }
                 _ => {}
             }
@@ -82,10 +85,11 @@ impl<'a> Run<'a, '_> {
     {
         let checks = self.checks;
         let pieces = checks.parts(directive).iter().map(|part| match part {
-            Part::Text(span) => Piece::Literal(checks.spanned(directive, span)),
+            Part::Text(span) => Piece::Literal(checks.spanned(directive, *span)),
             Part::Regex(index) => Piece::Regex(&checks.fragments[*index]),
             Part::Open(group) => Piece::Open(*group),
-            Part::Close(group, _) => Piece::Close(*group),
+            Part::Close(group) => Piece::Close(*group),
+            Part::Define(index) => Piece::Close(checks.definitions[*index].group),
             Part::Backref(group) => Piece::Backref(*group),
             Part::Use(..) | Part::Number(_) => Piece::Literal(value(part).unwrap_or_default()),
         });
@@ -95,18 +99,18 @@ impl<'a> Run<'a, '_> {
     fn string(&self, variable: Variable) -> Option<&'a [u8]> {
         match self.variables.get(variable)? {
             Value::Captured(range) => Some(&self.input[range.clone()]),
-            Value::Defined(range) => Some(&self.checks.texts[DEFINES_TEXT].bytes[range.clone()]),
+            Value::Defined(range) => Some(range.of(&self.checks.texts[DEFINES_TEXT].bytes)),
             Value::Number(_) => None,
         }
     }
 
-    /// The variables that a directive defines, each with its group.
     pub(super) fn definitions(
         &self,
         directive: &Directive,
-    ) -> impl DoubleEndedIterator<Item = (usize, &'a Definition)> + use<'a> {
-        self.checks.parts(directive).iter().filter_map(|part| match part {
-            Part::Close(group, definition) => Some((*group, definition.as_ref()?)),
+    ) -> impl DoubleEndedIterator<Item = &'a Definition> + use<'a> {
+        let checks = self.checks;
+        checks.parts(directive).iter().filter_map(|part| match part {
+            Part::Define(index) => Some(&checks.definitions[*index]),
             _ => None,
         })
     }
@@ -167,12 +171,12 @@ impl<'a> Run<'a, '_> {
     fn substitutions(&self, directive: &Directive) -> Vec<Substitution> {
         let substitution = |part: &Part| match part {
             Part::Use(variable, name) => {
-                Some(Substitution { name: name.clone(), value: self.string(*variable)?.into() })
+                Some(Substitution { name: *name, value: self.string(*variable)?.into() })
             }
             Part::Number(index) => {
                 let expression = &self.checks.expressions[*index];
                 let value = expression.text(&self.variables, &mut Vec::new())?.into();
-                Some(Substitution { name: expression.span.clone(), value })
+                Some(Substitution { name: expression.span, value })
             }
             _ => None,
         };
@@ -181,14 +185,14 @@ impl<'a> Run<'a, '_> {
 
     /// The last capture of each variable, in the order of the input.
     fn captures(&self, directive: &Directive) -> Vec<Capture> {
-        let name = |definition: &Definition| self.checks.spanned(directive, &definition.name);
+        let name = |definition: &Definition| self.checks.spanned(directive, definition.name);
         let mut definitions: Vec<_> = self.definitions(directive).rev().collect();
-        definitions.sort_by_key(|(_, definition)| (definition.format.is_some(), name(definition)));
-        definitions.dedup_by_key(|(_, definition)| definition.variable);
-        definitions.sort_by_key(|(group, _)| self.searcher.group(*group).start);
-        let capture = |(group, definition): (usize, &Definition)| Capture {
-            name: definition.name.clone(),
-            range: self.searcher.group(group),
+        definitions.sort_by_key(|definition| (definition.format.is_some(), name(definition)));
+        definitions.dedup_by_key(|definition| definition.variable);
+        definitions.sort_by_key(|definition| self.searcher.group(definition.group).start);
+        let capture = |definition: &Definition| Capture {
+            name: definition.name,
+            range: self.searcher.group(definition.group),
         };
         definitions.into_iter().map(capture).collect()
     }

@@ -68,7 +68,8 @@ impl Host for Process {
     }
 
     fn read_stdin(&mut self) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
+        // Room for most inputs, which then take one read.
+        let mut bytes = Vec::with_capacity(1 << 15);
         io::stdin().lock().read_to_end(&mut bytes)?;
         Ok(bytes)
     }
