@@ -27,6 +27,12 @@ impl ByteSet {
         ByteSet(std::array::from_fn(|word| self.0[word] | other.0[word]))
     }
 
+    pub(super) fn only_byte(&self) -> Option<u8> {
+        let mut words = self.0.iter().zip([0, 64, 128, 192]).filter(|(word, _)| **word != 0);
+        let (word, base) = words.next().filter(|(word, _)| word.is_power_of_two())?;
+        words.next().is_none().then_some(base + word.trailing_zeros() as u8)
+    }
+
     /// What `[^…]` matches: never a newline.
     pub(super) fn negated(self) -> ByteSet {
         ByteSet(std::array::from_fn(|word| !self.0[word] & Self::NOT_NEWLINE.0[word]))

@@ -1,9 +1,13 @@
-//! The fast matcher, for a chain of literals, repeated byte sets, line anchors and captures.
+//! The fast matcher, for a chain of literals, repeated byte sets, line anchors and captures. It
+//! compiles nothing, so a pattern with variables costs no more than one without.
 //!
 //! Of two ways to match such a chain from one start, taking the later position after each item is
 //! a third way. So the first match that greedy backtracking finds is also the longest, and has the
-//! captures that POSIX asks for. Back-references break that argument: with them every way is tried.
+//! captures that POSIX asks for. Back-references and alternatives break that argument: with them
+//! every way is tried, and the first of the longest is kept.
 
+use super::byte_set::ByteSet;
+use super::general::General;
 use super::items::{Item, Items};
 use super::syntax::UNBOUNDED;
 use super::{Groups, Haystack, Pulse};
@@ -13,6 +17,8 @@ use std::ops::{Range, RangeInclusive};
 const MAX_ITEMS: usize = 1000;
 /// The steps allowed for each item and byte, before a matcher that never backtracks would do better.
 const STEPS_PER_BYTE: usize = 4;
+/// What it costs to start the general matcher on one item.
+const SET_UP_STEPS: usize = 32;
 
 /// Backtracking has stopped paying on this input, at a start that is not yet ruled out.
 pub(super) struct TooSlow(pub usize);
@@ -27,9 +33,11 @@ pub(super) fn suits(items: &Items) -> bool {
             inside && matches!(item, Item::Anchor(_))
         })
     };
+    let has_other = || has(|item| matches!(item, Item::Other { .. }));
     items.list.len() <= MAX_ITEMS
-        && !has(|item| matches!(item, Item::Opaque { .. }))
-        && !(has(|item| matches!(item, Item::Backref(_))) && anchored_capture())
+        && !has(|item| matches!(item, Item::Other { step: None, .. }))
+        // Beside a back-reference, LLVM prefers the first alternative to the longest.
+        && !(has(|item| matches!(item, Item::Backref(_))) && (anchored_capture() || has_other()))
 }
 
 /// Memory that is kept from one search to the next.
@@ -49,6 +57,7 @@ pub(super) struct Chain<'a> {
     /// For each group that is referred to, the index of the last item that does so.
     last_backref: [usize; 10],
     has_backrefs: bool,
+    first_is_longest: bool,
     longest: Option<usize>,
     steps: usize,
     furthest: usize,
@@ -63,10 +72,11 @@ impl<'a> Chain<'a> {
         scratch: &'a mut Scratch,
         pulse: &'a Pulse<'a>,
     ) -> Self {
-        let mut last_backref = [0; 10];
+        let (mut last_backref, mut has_other) = ([0; 10], false);
         for (index, item) in items.list.iter().enumerate() {
             match *item {
                 Item::Backref(group) => last_backref[group] = index,
+                Item::Other { .. } => has_other = true,
                 Item::Open(group) if group >= scratch.groups.len() => {
                     scratch.groups.resize(group + 1, 0..0);
                 }
@@ -82,6 +92,7 @@ impl<'a> Chain<'a> {
             pulse,
             last_backref,
             has_backrefs: last_backref != [0; 10],
+            first_is_longest: last_backref == [0; 10] && !has_other,
             longest: None,
             steps: 0,
             furthest: 0,
@@ -103,7 +114,10 @@ impl<'a> Chain<'a> {
         groups: &mut Groups,
     ) -> Result<Option<Range<usize>>, TooSlow> {
         let (mut start, last) = starts.into_inner();
+        let opening = self.opening_bytes(0);
         while start <= last {
+            let window = &self.haystack.text[start..last];
+            start += window.iter().take_while(|&&byte| !opening.contains(byte)).count();
             self.walk(0, start, groups);
             if self.abandoned {
                 return Err(TooSlow(start));
@@ -152,7 +166,9 @@ impl<'a> Chain<'a> {
                     self.forget_what_depends_on(group, index);
                     Some(0)
                 }
-                Item::Opaque { .. } => unreachable!("`suits` refuses it"),
+                Item::Other { ref step, .. } => {
+                    return step.as_ref().is_some_and(|step| self.step(step, index, at, found));
+                }
             };
             let Some(length) = length else { return false };
             at += length;
@@ -161,7 +177,7 @@ impl<'a> Chain<'a> {
             self.longest = Some(at);
             found.clone_from(&self.scratch.groups);
         }
-        !self.has_backrefs
+        self.first_is_longest
     }
 
     fn forget_what_depends_on(&mut self, group: usize, index: usize) {
@@ -194,7 +210,8 @@ impl<'a> Chain<'a> {
         self.furthest = self.furthest.max(scanned);
         self.steps += (scanned - entry) / 8;
 
-        let next_byte = self.next_byte(index + 1);
+        let opening = self.opening_bytes(index + 1);
+        let next_byte = opening.only_byte();
         while untried > entry + min {
             let exit = match next_byte {
                 Some(byte) if text.get(untried - 1) != Some(&byte) => {
@@ -205,7 +222,8 @@ impl<'a> Chain<'a> {
                 }
                 _ => untried - 1,
             };
-            if self.should_abandon() || self.walk(index + 1, exit, found) {
+            let may_go_on = text.get(exit).is_none_or(|&byte| opening.contains(byte));
+            if may_go_on && (self.should_abandon() || self.walk(index + 1, exit, found)) {
                 return true;
             }
             untried = exit;
@@ -213,12 +231,25 @@ impl<'a> Chain<'a> {
         self.should_abandon()
     }
 
-    /// The byte that the items from `index` on must begin with, where that is plain.
-    fn next_byte(&self, index: usize) -> Option<u8> {
+    /// Tries each way to match a step, longest first, and goes on from its end.
+    fn step(&mut self, step: &General, index: usize, entry: usize, found: &mut Groups) -> bool {
+        let text = self.haystack.text;
+        let mut threads = step.threads(text);
+        let exits = step.ends(&mut threads, text, entry..text.len());
+        self.furthest = self.furthest.max(entry + threads.rounds());
+        self.steps += threads.rounds() + SET_UP_STEPS;
+        self.should_abandon()
+            || exits.into_iter().rev().any(|exit| self.walk(index + 1, exit, found))
+    }
+
+    /// The bytes that the items from `index` on can begin with.
+    fn opening_bytes(&self, index: usize) -> ByteSet {
         let mut rest = self.items.list[index..].iter();
-        match rest.find(|item| !matches!(item, Item::Open(_) | Item::Close(_)))? {
-            Item::Literal(range) => Some(self.items.bytes[range.start]),
-            _ => None,
+        match rest.find(|item| !matches!(item, Item::Open(_) | Item::Close(_))) {
+            Some(Item::Literal(range)) => ByteSet::of([self.items.bytes[range.start]]),
+            Some(Item::Run { set, min: 1.., .. }) => *set,
+            Some(Item::Other { step: Some(step), .. }) => step.first_bytes,
+            _ => ByteSet::ALL,
         }
     }
 

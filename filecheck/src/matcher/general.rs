@@ -2,17 +2,17 @@
 
 use super::byte_set::ByteSet;
 use super::program::{Program, State};
-use super::syntax::{self, Regex};
+use super::syntax::{self, Node, Regex};
 use super::threads::Threads;
 use super::{Groups, Pulse};
-use std::cell::OnceCell;
 use std::ops::{Range, RangeInclusive};
+use std::sync::OnceLock;
 
 pub(super) struct General {
     pub regex: Regex,
     pub program: Program,
-    backward: OnceCell<Program>,
-    first_bytes: ByteSet,
+    backward: OnceLock<Program>,
+    pub first_bytes: ByteSet,
     has_anchors: bool,
     /// The joins that the start leads to without a byte. When the text so far has led only to
     /// these, LLVM starts afresh: `(a*|b)c` finds only the `c` of `bc`.
@@ -22,17 +22,27 @@ pub(super) struct General {
 impl General {
     /// `None` for an invalid expression, which matches nothing.
     pub(super) fn new(source: &[u8], ignore_case: bool) -> Option<General> {
-        let regex = syntax::parse(source, ignore_case).ok()?;
+        syntax::parse(source, ignore_case).ok().map(General::compile)
+    }
+
+    /// A matcher for one node, unless the node is several steps or depends on what is around it.
+    pub(super) fn for_step(node: &Node) -> Option<General> {
+        let general = General::compile(Regex { nodes: vec![node.clone()], ..Regex::default() });
+        let is_alone = !general.has_anchors && !general.is_forgetful();
+        (is_alone && general.program.steps.len() == 1).then_some(general)
+    }
+
+    fn compile(regex: Regex) -> General {
         let program = Program::forward(&regex);
         let is_join = |state: &usize| matches!(program.states[*state], State::Join);
-        Some(General {
+        General {
             first_bytes: first_bytes(&program),
             has_anchors: program.states.iter().any(|state| matches!(state, State::Anchor(_))),
             forgetful_joins: opening_states(&program, false).into_iter().filter(is_join).collect(),
-            backward: OnceCell::new(),
+            backward: OnceLock::new(),
             regex,
             program,
-        })
+        }
     }
 
     /// Whether text in front of a match can change where the match starts.

@@ -1,12 +1,13 @@
-//! A pattern as a flat list of items. Nearly all real patterns are only literals and repeated byte
-//! sets, which [`chain`](super::chain) matches directly. For the others, the list still says which
-//! literals a match must contain, and where.
+//! A pattern as a flat list of items, mostly literals and repeated byte sets. The list says which
+//! literals a match must contain, and is what [`chain`](super::chain) matches.
 
 use super::byte_set::ByteSet;
+use super::general::General;
 use super::syntax::{self, Anchor, Error, Node, UNBOUNDED};
 use std::ops::Range;
+use std::sync::Arc;
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(super) enum Item {
     /// A range of the list's `bytes`.
     Literal(Range<usize>),
@@ -19,9 +20,11 @@ pub(super) enum Item {
     Open(usize),
     Close(usize),
     Backref(usize),
-    /// Something that only the general matcher can do.
-    Opaque {
+    /// Anything else. With a matcher of its own if it is one step of the whole expression, and
+    /// means the same without its neighbours.
+    Other {
         crosses_lines: bool,
+        step: Option<Arc<General>>,
     },
 }
 
@@ -75,7 +78,10 @@ impl Items {
                 run(set, min, max)
             }
             Node::Either(_) if let Some(set) = one_byte(node) => run(set, 1, 1),
-            _ => Item::Opaque { crosses_lines: crosses_lines(node) },
+            _ => Item::Other {
+                crosses_lines: crosses_lines(node),
+                step: General::for_step(node).map(Arc::new),
+            },
         };
         self.list.push(item);
     }
@@ -92,7 +98,7 @@ impl Items {
             let (min, max, crosses_lines) = match (item, literal) {
                 (_, Some(text)) => (text.len(), text.len(), text.contains(&b'\n')),
                 (Item::Run { set, min, max }, _) => (*min, *max, set.contains(b'\n')),
-                (Item::Opaque { crosses_lines }, _) => (0, UNBOUNDED, *crosses_lines),
+                (Item::Other { crosses_lines, .. }, _) => (0, UNBOUNDED, *crosses_lines),
                 // It crosses lines only if its group does, and that has been counted.
                 (Item::Backref(_), _) => (0, UNBOUNDED, false),
                 _ => (0, 0, false),

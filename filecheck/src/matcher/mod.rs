@@ -31,7 +31,7 @@ use rustc_hash::FxHashMap;
 use std::ops::{Range, RangeInclusive};
 
 /// Patterns with variables are seldom seen twice, so compiled ones are not kept without limit.
-const MAX_COMPILED: usize = 4096;
+const MAX_COMPILED: usize = 256;
 
 /// A pattern is a list of these, with the values of variables filled in.
 #[derive(Clone, Copy)]
@@ -194,7 +194,7 @@ impl<'t> Searcher<'t> {
         // Only the text of the whole can say what such a pattern means, or that it is invalid.
         if whole.is_none() || is_open || items.list.is_empty() {
             items.clear();
-            items.list.push(Item::Opaque { crosses_lines: true });
+            items.list.push(Item::Other { crosses_lines: true, step: None });
         }
         if self.ignore_case {
             items.bytes.make_ascii_lowercase();

@@ -55,6 +55,11 @@ impl<'a> Threads<'a> {
         }
     }
 
+    /// A measure of the work done so far.
+    pub(super) fn rounds(&self) -> usize {
+        self.round
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.waiting.is_empty()
     }
