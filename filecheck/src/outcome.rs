@@ -33,8 +33,8 @@ pub(crate) struct Event<'a> {
 
 pub(crate) enum Verdict {
     Matched,
-    /// A `CHECK-DAG` match that overlaps an earlier one.
-    Discarded,
+    /// A `CHECK-DAG` match that overlaps the earlier one in this range.
+    Discarded(Range<usize>),
     /// A `CHECK-NOT` that holds.
     Absent,
     /// A `CHECK-NOT` that does not.
@@ -70,7 +70,7 @@ pub(crate) struct Capture {
 
 impl Verdict {
     pub(crate) fn is_failure(&self) -> bool {
-        !matches!(self, Verdict::Matched | Verdict::Discarded | Verdict::Absent)
+        !matches!(self, Verdict::Matched | Verdict::Discarded(_) | Verdict::Absent)
     }
 
     pub(crate) fn similar(&self) -> Option<usize> {

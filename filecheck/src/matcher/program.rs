@@ -148,6 +148,8 @@ impl<'a> Compiler<'a> {
     fn skipping(&mut self, state: impl Fn(usize) -> State, body: impl FnOnce(&mut Self)) {
         let at = self.push(state(0));
         body(self);
+        // Keeps the end of the body apart from a join that may follow.
+        self.push(State::Jump(self.program.states.len() + 1));
         self.program.states[at] = state(self.program.states.len());
     }
 

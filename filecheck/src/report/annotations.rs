@@ -40,7 +40,7 @@ fn style(verdict: &Verdict) -> Style {
     let (lead, color, note) = match verdict {
         Verdict::Matched => (b'^', Color::Green, ""),
         Verdict::Absent => (b'X', Color::Green, ""),
-        Verdict::Discarded => (b'!', Color::Cyan, "discard: overlaps earlier match"),
+        Verdict::Discarded(_) => (b'!', Color::Cyan, "discard: overlaps earlier match"),
         Verdict::Excluded => (b'!', Color::Red, "error: no match expected"),
         Verdict::WrongLine(_) => (b'!', Color::Red, "error: match on wrong line"),
         Verdict::NotFound { .. } => (b'X', Color::Red, "error: no match found"),

@@ -64,9 +64,9 @@ impl Printer<'_> {
         match event.verdict {
             Verdict::Matched => self.found(event, Severity::Remark),
             Verdict::Excluded => self.found(event, Severity::Error),
-            Verdict::Discarded => {
+            Verdict::Discarded(ref earlier) => {
                 self.found(event, Severity::Remark)?;
-                self.note(start..start, b"match discarded, overlaps earlier DAG match here")
+                self.note(earlier.clone(), b"match discarded, overlaps earlier DAG match here")
             }
             Verdict::WrongLine(wrong) => {
                 if self.shown == Shown::All && self.checks.options.verbosity > Verbosity::Failures {

@@ -94,7 +94,7 @@ impl<'a> Run<'a, '_> {
             found = self.expect(directive, from..range.end, 1)?;
         }
         while let Some(overlap) = taken.first_overlap(&found) {
-            self.record(directive, Verdict::Discarded, found.clone(), 1);
+            self.record(directive, Verdict::Discarded(overlap.clone()), found.clone(), 1);
             let searched_from = std::mem::replace(&mut from, overlap.end);
             if found.start < overlap.start {
                 trail.unsettled.push(Discard { searched_from, found, overlap });

@@ -127,7 +127,7 @@ class Generator(random.Random):
         patterns = ["a", "ab", "b", "aba", "{{a+}}", "{{a.b}}", "{{a.*b}}", "{{b?}}", "{{^}}a", "[[x:a.]]", "{{a|abb}}", "c"]
         patterns = self.sample(patterns, 3)
         checks = self.some(14, lambda: f"CHECK-DAG: {self.choice(patterns)}\n") + "CHECK-NOT: c\nCHECK-DAG: a\n"
-        return checks, self.words(14, 14), ["-v"]
+        return checks, self.words(14, 14), ["-v", *self.flags(0.2, "-vv", "-dump-input=never")]
 
     def scanning(self):
         """Text that is nearly a directive."""
