@@ -37,6 +37,12 @@ pub(crate) const TOOLS: &[Tool] = &[
         linked: true,
     },
     Tool {
+        name: "opt",
+        summary: "Read LLVM IR, run passes on it, and print it",
+        main: litkit_driver::opt::main,
+        linked: true,
+    },
+    Tool {
         name: "link",
         summary: "Make a link for each tool in a folder",
         main: crate::link::main,

@@ -1,0 +1,93 @@
+//! From a file's name to a module.
+
+use crate::target::TargetFlags;
+use crate::{Reported, Run};
+use litkit_ir::{Function, Module};
+use litkit_ir_text::{ReadError, ReadOptions};
+use litkit_tool::color::{Colored, shows_color};
+use litkit_tool::source::{Severity, Source, without_bom};
+use litkit_tool::{Stream, describe, flags};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+/// Offsets in a text, and the handles of what it holds, have 28 bits or more.
+const SIZE_LIMIT: usize = 1 << 30;
+const DEBUG_INFO_VERSION: u64 = 3;
+
+#[derive(clap::Args)]
+pub(crate) struct InputFlags {
+    #[arg(value_name = "input file", default_value = "-")]
+    pub(crate) input: PathBuf,
+    /// Declare the globals that the input lacks, and drop the attachments that it lacks
+    #[arg(long)]
+    allow_incomplete_ir: bool,
+    /// The longest name that a local value may have
+    #[arg(long, value_name = "bytes", value_parser = flags::signed)]
+    non_global_value_max_name_size: Option<i32>,
+}
+
+/// Reads the input and applies the target's flags to it. The module is not verified.
+pub(crate) fn load(
+    run: &mut Run,
+    flags: &InputFlags,
+    target: &TargetFlags,
+) -> Result<Module, Reported> {
+    let path = &flags.input;
+    let bytes = run.host.read_input(path).map_err(|error| {
+        run.fail(format!(
+            "{}: error: Could not open input file: {}",
+            path.display(),
+            describe(&error)
+        ))
+    })?;
+    let name = if path.as_os_str() == "-" { b"<stdin>" } else { path.as_os_str().as_bytes() };
+    if let Some(cause) = refusal(&bytes) {
+        return Err(run.fail(format!("{}: error: {cause}", String::from_utf8_lossy(name))));
+    }
+    let limit = flags.non_global_value_max_name_size;
+    let options = ReadOptions {
+        triple: target.triple(),
+        data_layout: target.data_layout(),
+        name_limit: limit
+            .map_or(Function::NAME_LIMIT, |limit| limit.try_into().unwrap_or(usize::MAX)),
+        allow_incomplete: flags.allow_incomplete_ir,
+    };
+    let text = without_bom(&bytes);
+    let mut module = litkit_ir_text::read(text, name, &options)
+        .map_err(|error| report(run, &Source::new(name, text), &error))?;
+    drop_outdated_debug_info(run, &mut module);
+    target.apply(run, &mut module)?;
+    Ok(module)
+}
+
+/// Why these bytes are not worth reading as IR, if they are not.
+fn refusal(bytes: &[u8]) -> Option<&'static str> {
+    match bytes {
+        [b'B', b'C', 0xC0, 0xDE, ..] | [0xDE, 0xC0, 0x17, 0x0B, ..] => {
+            Some("this is LLVM bitcode, and only textual IR is read: run llvm-dis on it first")
+        }
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => Some("this is UTF-16 text: save it as UTF-8"),
+        _ if bytes.len() > SIZE_LIMIT => Some("the input is larger than the limit of 1 GiB"),
+        _ => None,
+    }
+}
+
+fn report(run: &mut Run, source: &Source, error: &ReadError) -> Reported {
+    let mut text = format!("{}: ", run.program).into_bytes();
+    let mut out = Colored::new(&mut text, shows_color(run.host, Stream::Stderr));
+    // Writing to memory cannot fail.
+    let _ = source.report(&mut out, Severity::Error, error.offset, 0..0, error.message.as_bytes());
+    run.host.print(Stream::Stderr, text);
+    Reported
+}
+
+fn drop_outdated_debug_info(run: &mut Run, module: &mut Module) {
+    let flag = module.flag("Debug Info Version").and_then(|flag| flag.as_constant());
+    let version = flag.and_then(|version| module.cx.as_u64(version)).unwrap_or(0);
+    if version != DEBUG_INFO_VERSION && module.strip_debug_info() {
+        let name = String::from_utf8_lossy(&module.id);
+        let warning =
+            format!("warning: ignoring debug info with an invalid version ({version}) in {name}\n");
+        run.host.print(Stream::Stderr, warning);
+    }
+}

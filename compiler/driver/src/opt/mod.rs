@@ -1,0 +1,64 @@
+//! `opt`: reads a module, changes it, and prints it.
+
+use crate::input::{self, InputFlags};
+use crate::target::TargetFlags;
+use crate::{Reported, Run, output};
+use litkit_ir::Module;
+use litkit_tool::{Host, flags};
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+#[derive(clap::Parser)]
+#[command(
+    about = "Read LLVM IR, run passes on it, and print it",
+    after_help = "Example:\n  opt -S input.ll -o output.ll",
+    next_help_heading = "opt Options"
+)]
+struct Flags {
+    #[command(flatten)]
+    input: InputFlags,
+    /// Where the output goes
+    #[arg(long = "o", value_name = "filename", default_value = "-")]
+    output: PathBuf,
+    /// Write text, as is done in any case
+    #[arg(long = "S")]
+    text: bool,
+    /// Write even to a terminal, as is done in any case
+    #[arg(long = "f")]
+    force: bool,
+    /// Write no module
+    #[arg(long)]
+    disable_output: bool,
+    /// Remove debug info before anything else
+    #[arg(long)]
+    strip_debug: bool,
+    /// Remove named metadata before anything else
+    #[arg(long)]
+    strip_named_metadata: bool,
+    #[command(flatten)]
+    target: TargetFlags,
+}
+
+pub fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
+    match flags::parse(args, host) {
+        Ok(flags) => {
+            run(&mut Run { host, program: flags::program_name(args) }, &flags).map_or(1, |()| 0)
+        }
+        Err(code) => code,
+    }
+}
+
+fn run(run: &mut Run, flags: &Flags) -> Result<(), Reported> {
+    // The process is about to end: freeing the module would only take time.
+    let module: &mut Module = Box::leak(Box::new(input::load(run, &flags.input, &flags.target)?));
+    if flags.strip_debug {
+        module.strip_debug_info();
+    }
+    if flags.strip_named_metadata {
+        module.named_metadata.clear();
+    }
+    if flags.disable_output {
+        return Ok(());
+    }
+    output::write(run, &flags.output, |out| litkit_ir_text::print_module(module, out))
+}

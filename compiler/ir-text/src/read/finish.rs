@@ -1,0 +1,212 @@
+//! What happens at the end of the text: definitions are put in place, whatever is still undefined
+//! is reported, and nodes that turned out equal are merged.
+
+use super::attributes::Groups;
+use super::node_table::NodeTable;
+use super::{Id, ReadOptions, Result, check, error, lossy, upgrade};
+use litkit_ir::{
+    Attachments, Attr, AttrList, AttrSet, Block, Context, EntityRef, Field, Function, Global,
+    GlobalData, Inst, MdKind, Module, NamedMetadata, Node, Selection, Symbol, dwarf,
+};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub(super) struct Definition {
+    pub(super) global: Global,
+    pub(super) data: GlobalData,
+    pub(super) groups: Groups,
+    pub(super) body: Option<Box<Function>>,
+    pub(super) call_groups: Vec<(Inst, u32)>,
+}
+
+impl Definition {
+    pub(super) fn new(global: Global, data: GlobalData, groups: Groups) -> Definition {
+        Definition { global, data, groups, body: None, call_groups: Vec::new() }
+    }
+}
+
+/// What a reader has found. The numbers beside names are offsets in the text.
+#[derive(Default)]
+pub(super) struct Findings {
+    pub(super) definitions: Vec<Definition>,
+    /// Indices into `definitions`.
+    pub(super) defined: FxHashMap<Global, usize>,
+    pub(super) numbered_globals: FxHashMap<u32, Global>,
+    /// At least the first use of each.
+    pub(super) global_uses: Vec<(Global, Id, usize)>,
+    pub(super) dso_local_equivalents: Vec<(Global, usize)>,
+    /// The labels that were named in functions that are yet to be read.
+    pub(super) block_addresses: FxHashMap<Global, Vec<(Id, usize)>>,
+    pub(super) promised_blocks: FxHashMap<(Global, Id), Block>,
+    pub(super) comdats: FxHashMap<Symbol, Selection>,
+    pub(super) comdat_uses: Vec<(Symbol, usize)>,
+    pub(super) groups: FxHashMap<u32, AttrSet>,
+    pub(super) asm: Vec<u8>,
+    pub(super) named_metadata: Vec<NamedMetadata>,
+    /// The attachments of instructions, as they were written and as they are interned.
+    pub(super) attachments: FxHashMap<SmallVec<[(MdKind, Node); 4]>, Attachments>,
+    /// Each with the earlier node that has the same content.
+    pub(super) duplicates: Vec<(Node, Node)>,
+    /// The composite types that have an `identifier`.
+    pub(super) identified_types: Vec<(Symbol, Node)>,
+    pub(super) has_records: bool,
+    pub(super) has_debug_intrinsics: bool,
+}
+
+pub(super) fn finish(
+    module: &mut Module,
+    mut found: Findings,
+    nodes: &NodeTable,
+    options: &ReadOptions,
+) -> Result<()> {
+    let cx = module.cx;
+    install(module, &mut found);
+    if let Some(at) = found.block_addresses.values().flatten().map(|&(_, at)| at).min() {
+        return error(at, "expected function name in blockaddress");
+    }
+    for &(global, at) in &found.dso_local_equivalents {
+        if !module.is_listed(global) {
+            return error(
+                at,
+                format!(
+                    "unknown function '{}' referenced by dso_local_equivalent",
+                    lossy(module.name(global))
+                ),
+            );
+        }
+        check(
+            module[global].value_type.is_function(),
+            at,
+            "expected a function, alias to function, or ifunc in dso_local_equivalent",
+        )?;
+    }
+    let missing = found.comdat_uses.iter().filter(|(name, _)| !module.comdats.contains_key(name));
+    if let Some(&(name, at)) = missing.min_by_key(|&&(name, at)| (cx.text(name), at)) {
+        return error(at, format!("use of undefined comdat '${}'", lossy(cx.text(name))));
+    }
+    resolve_undefined_globals(module, found.global_uses, options)?;
+    match &nodes.undefined()[..] {
+        [] => {}
+        undefined
+            if options.allow_incomplete && upgrade::drop_undefined_nodes(module, undefined) => {}
+        [(number, _, at), ..] => {
+            return error(*at, format!("use of undefined metadata '!{number}'"));
+        }
+    }
+    found.duplicates.extend(same_identifier(cx, &found.identified_types));
+    merge_nodes(module, found.duplicates);
+    let tags =
+        found.attachments.values().filter_map(|attachments| attachments.get(cx, MdKind::TBAA));
+    upgrade::upgrade(module, tags);
+    Ok(())
+}
+
+/// Moves the findings into the module.
+fn install(module: &mut Module, found: &mut Findings) {
+    let cx = module.cx;
+    let mut merged = FxHashMap::default();
+    let mut with_group = |list: AttrList, number: u32| {
+        *merged.entry((list, number)).or_insert_with(|| {
+            let group = found.groups.get(&number).copied().unwrap_or_default();
+            list.with_function(cx, list.function(cx).with(cx, group.items(cx).iter().copied()))
+        })
+    };
+    for Definition { global, mut data, groups, body, call_groups } in found.definitions.drain(..) {
+        let mut attrs = groups.into_iter().fold(data.attrs(), &mut with_group);
+        if let (Some(align), Some(_)) = (attrs.function(cx).align(cx), data.as_function()) {
+            data.align = Some(align);
+            attrs = attrs.with_function(cx, attrs.function(cx).without(cx, Attr::Align));
+        }
+        data.set_attrs(attrs);
+        module.define(global, data);
+        let Some(mut body) = body else { continue };
+        for (inst, group) in call_groups {
+            if let Some(call) = body.op_mut(inst).call_mut() {
+                call.attrs = with_group(call.attrs, group);
+            }
+        }
+        module.put_body(body);
+    }
+    (module.asm, module.comdats) =
+        (std::mem::take(&mut found.asm), std::mem::take(&mut found.comdats));
+    let mut positions = FxHashMap::default();
+    for list in found.named_metadata.drain(..) {
+        let position = *positions.entry(list.name).or_insert(module.named_metadata.len());
+        match module.named_metadata.get_mut(position) {
+            Some(earlier) => earlier.nodes.extend(list.nodes),
+            None => module.named_metadata.push(list),
+        }
+    }
+}
+
+fn resolve_undefined_globals(
+    module: &mut Module,
+    mut uses: Vec<(Global, Id, usize)>,
+    options: &ReadOptions,
+) -> Result<()> {
+    let cx = module.cx;
+    uses.retain(|&(global, ..)| !module.is_listed(global));
+    uses.sort_by_key(|&(_, id, at)| (id.sort_key(cx), at));
+    uses.dedup_by_key(|&mut (global, ..)| global);
+    let named = uses.iter().filter(|(_, id, _)| matches!(id, Id::Name(_)));
+    let declarable = named.filter(|&&(global, ..)| {
+        options.allow_incomplete || module.name(global).starts_with(b"llvm.")
+    });
+    let declarable: Vec<_> = declarable.map(|&(global, _, at)| (global, at)).collect();
+    upgrade::declare_implicitly(module, &declarable)?;
+    match uses.iter().find(|(global, _, at)| !declarable.contains(&(*global, *at))) {
+        Some(&(_, id, at)) => error(at, format!("use of undefined value '@{}'", id.show(cx))),
+        None => Ok(()),
+    }
+}
+
+/// Composite types with one identifier are one type: the first definition, or else the first.
+fn same_identifier(cx: &'static Context, types: &[(Symbol, Node)]) -> Vec<(Node, Node)> {
+    let is_declaration =
+        |node| cx.node(node).number(Field::Flags) & dwarf::FLAG_FORWARD_DECLARATION != 0;
+    let key = |identifier: Symbol, node| (identifier, cx.node(node).tag());
+    let mut chosen = FxHashMap::default();
+    for &(identifier, node) in types {
+        let best = chosen.entry(key(identifier, node)).or_insert(node);
+        if is_declaration(*best) && !is_declaration(node) {
+            *best = node;
+        }
+    }
+    let pairs = types.iter().map(|&(identifier, node)| (node, chosen[&key(identifier, node)]));
+    pairs.filter(|(node, best)| node != best).collect()
+}
+
+/// Replaces each duplicate everywhere. That may make the nodes that refer to it duplicates too.
+fn merge_nodes(module: &mut Module, mut pending: Vec<(Node, Node)>) {
+    if pending.is_empty() {
+        return;
+    }
+    let cx = module.cx;
+    let mut users = vec![Vec::new(); cx.node_count()];
+    for user in (0..cx.node_count()).map(Node::new) {
+        for (index, operand) in cx.node(user).operands().enumerate() {
+            operand.as_node().inspect(|node| users[node.index()].push((user, index)));
+        }
+    }
+    let mut replaced: FxHashMap<Node, Node> = pending.iter().copied().collect();
+    let resolve = |replaced: &FxHashMap<Node, Node>, node| {
+        std::iter::successors(Some(node), |node| replaced.get(node).copied()).last().unwrap_or(node)
+    };
+    while let Some((old, _)) = pending.pop() {
+        let (new, moved) = (resolve(&replaced, old), std::mem::take(&mut users[old.index()]));
+        moved.iter().for_each(|&(user, index)| cx.set_node_operand(user, index, new.into()));
+        for &(user, _) in &moved {
+            if user == new {
+                cx.make_distinct(user);
+            } else if !cx.node(user).distinct && !replaced.contains_key(&user) {
+                let first = resolve(&replaced, cx.intern_node(user));
+                if first != user {
+                    replaced.insert(user, first);
+                    pending.push((user, first));
+                }
+            }
+        }
+        users[new.index()].extend(moved);
+    }
+    module.map_nodes(&|node| resolve(&replaced, node));
+}

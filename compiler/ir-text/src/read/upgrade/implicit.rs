@@ -1,0 +1,123 @@
+//! Globals that are used and never declared: intrinsics, and any global if the IR may be
+//! incomplete.
+
+use super::super::globals::placeholder;
+use super::super::{Result, check, error, lossy};
+use super::intrinsics::{Upgrade, declare};
+use super::{Site, find_calls};
+use litkit_ir::{
+    Attachments, Constant, FunctionHeader, Global, GlobalData, GlobalKind, Intrinsic, Module, Node,
+    Type,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Each global comes with the offset of its first use.
+pub(in crate::read) fn declare_implicitly(
+    module: &mut Module,
+    globals: &[(Global, usize)],
+) -> Result<()> {
+    if globals.is_empty() {
+        return Ok(());
+    }
+    let calls = find_calls(module, globals.iter().map(|&(global, _)| global));
+    let uses = count_uses(module);
+    for &(global, at) in globals {
+        let (name, sites) = (module.name(global), &calls[&global]);
+        let only_called = uses.get(&global.into()).copied().unwrap_or(0) == sites.len();
+        if name.starts_with(b"llvm.") {
+            check(only_called, at, "intrinsic can only be used as callee")?;
+            module.rename(global, b"");
+            sites.iter().rev().try_for_each(|&site| declare_for_call(module, name, site, at))?;
+            continue;
+        }
+        let mut types = sites.iter().map(|&site| call_type(module, site));
+        let common = types.next().filter(|&first| only_called && types.all(|ty| ty == first));
+        let function = |ty| GlobalData::new(GlobalKind::Function(FunctionHeader::default()), ty);
+        module.define(global, common.map_or_else(placeholder, function));
+    }
+    Ok(())
+}
+
+fn call_type(module: &Module, (function, inst): Site) -> Type {
+    module.body(function).and_then(|f| f.op(inst).call()).map_or(Type::VOID, |call| call.ty)
+}
+
+fn declare_for_call(module: &mut Module, name: &[u8], site: Site, at: usize) -> Result<()> {
+    let (cx, ty, id) = (module.cx, call_type(module, site), Intrinsic::find(name));
+    if let Some(upgrade) = Upgrade::plan(module, name, ty) {
+        upgrade.apply(module, site);
+        return Ok(());
+    }
+    let Some(id) = id else { return error(at, format!("unknown intrinsic '{}'", lossy(name))) };
+    let Ok(overloads) = id.overloads(cx, ty) else {
+        return error(at, "invalid intrinsic signature");
+    };
+    let callee = declare(module, id, &overloads, ty);
+    if let Some(f) = module.body_mut(site.0) {
+        f.set_operand(site.1, f.operands(site.1).len() - 1, callee);
+    }
+    Ok(())
+}
+
+/// How many instructions, globals and constants have each constant as an operand.
+fn count_uses(module: &Module) -> FxHashMap<Constant, usize> {
+    let operands = module.bodies().flat_map(|f| f.all_insts().flat_map(|inst| f.operands(inst)));
+    let mut stack: Vec<Constant> = operands.filter_map(|operand| operand.as_constant()).collect();
+    stack.extend(module.globals().flat_map(|global| module[global].operands()));
+    let mut counts = FxHashMap::default();
+    while let Some(constant) = stack.pop() {
+        let count = counts.entry(constant).or_insert(0);
+        *count += 1;
+        if *count == 1 {
+            stack.extend(module.cx.constant_operands(constant));
+        }
+    }
+    counts
+}
+
+/// Drops the attachments that are undefined, and the declarations of scopes that are. Returns
+/// whether no node refers to an undefined one.
+pub(in crate::read) fn drop_undefined_nodes(
+    module: &mut Module,
+    undefined: &[(u32, Node, usize)],
+) -> bool {
+    let cx = module.cx;
+    let undefined: FxHashSet<Node> = undefined.iter().map(|&(_, node, _)| node).collect();
+    let is_undefined = |node: Option<Node>| node.is_some_and(|node| undefined.contains(&node));
+    let pruned = |list: Attachments| {
+        Attachments::new(
+            cx,
+            list.items(cx).iter().copied().filter(|item| !is_undefined(Some(item.1))),
+        )
+    };
+    let mut complete = true;
+    for global in module.globals().collect::<Vec<_>>() {
+        module[global].attachments = pruned(module[global].attachments);
+        let Some(mut f) = module.take_body(global) else { continue };
+        for inst in f.all_insts().collect::<Vec<_>>() {
+            f.set_attachments(inst, pruned(f.attachments(inst)));
+            f.set_location(
+                inst,
+                f.location(inst).filter(|&location| !is_undefined(Some(location))),
+            );
+            let has_undefined =
+                f.operands(inst).iter().any(|operand| is_undefined(operand.as_node()));
+            if has_undefined
+                && module.called_intrinsic(&f, inst) == Some(Intrinsic::NoaliasScopeDecl)
+            {
+                f.erase(inst);
+            } else {
+                complete &= !has_undefined;
+            }
+        }
+        module.put_body(f);
+    }
+    let nodes = (0..cx.node_count()).map(|index| cx.node(litkit_ir::EntityRef::new(index)));
+    let listed =
+        module.named_metadata.iter().flat_map(|named| named.nodes.iter().copied().map(Some));
+    complete
+        && !nodes
+            .flat_map(|node| node.operands().map(|operand| operand.as_node()))
+            .chain(listed)
+            .any(is_undefined)
+}
