@@ -6,12 +6,18 @@ use litkit_ir::{Function, Module};
 use litkit_ir_text::{ReadError, ReadOptions};
 use litkit_tool::color::{Colored, shows_color};
 use litkit_tool::source::{Severity, Source, without_bom};
-use litkit_tool::{Stream, describe, flags};
+use litkit_tool::{Host, Stream, describe, flags};
+use memmap2::Mmap;
+use std::fs::{self, File};
+use std::io;
+use std::ops::Deref;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Offsets in a text, and the handles of what it holds, have 28 bits or more.
 const SIZE_LIMIT: usize = 1 << 30;
+/// A smaller file is copied faster than it is mapped.
+const MAPPED_SIZE: u64 = 128 << 10;
 const DEBUG_INFO_VERSION: u64 = 3;
 
 #[derive(clap::Args)]
@@ -33,7 +39,7 @@ pub(crate) fn load(
     target: &TargetFlags,
 ) -> Result<Module, Reported> {
     let path = &flags.input;
-    let bytes = run.host.read_input(path).map_err(|error| {
+    let bytes = contents(run.host, path).map_err(|error| {
         run.fail(format!(
             "{}: error: Could not open input file: {}",
             path.display(),
@@ -58,6 +64,17 @@ pub(crate) fn load(
     drop_outdated_debug_info(run, &mut module);
     target.apply(run, &mut module)?;
     Ok(module)
+}
+
+fn contents(host: &mut dyn Host, path: &Path) -> io::Result<Box<dyn Deref<Target = [u8]>>> {
+    let file = host.resolve(path);
+    let is_large = |file: fs::Metadata| file.is_file() && file.len() >= MAPPED_SIZE;
+    if path.as_os_str() == "-" || !fs::metadata(&file).is_ok_and(is_large) {
+        return Ok(Box::new(host.read_input(path)?));
+    }
+    // SAFETY: only another program that writes to the file while it is being read could change
+    // these bytes. Copying them instead adds a tenth to the time of `opt -S`.
+    Ok(Box::new(unsafe { Mmap::map(&File::open(file)?) }?))
 }
 
 /// Why these bytes are not worth reading as IR, if they are not.

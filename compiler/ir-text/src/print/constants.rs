@@ -73,6 +73,19 @@ impl Printer<'_> {
         }
     }
 
+    /// A shuffle's mask, which has no short form.
+    pub(super) fn mask(&mut self, mask: Constant) -> &mut Self {
+        let ty = self.cx.constant_type(mask);
+        match (self.cx.constant(mask), self.cx.element_count(ty)) {
+            (ConstantKind::Splat(lane), Some(len)) => self.ty(ty).put(" ").lanes(lane, len),
+            _ => self.typed_constant(mask),
+        }
+    }
+
+    fn lanes(&mut self, lane: Constant, len: u64) -> &mut Self {
+        self.put("<").joined(", ", (0..len).map(|_| lane), Self::typed_constant).put(">")
+    }
+
     /// Only numbers have the short form.
     fn splat(&mut self, ty: Type, lane: Constant) -> &mut Self {
         use ConstantKind::{Float, Int, WideInt};
@@ -81,9 +94,7 @@ impl Printer<'_> {
             (Int(_) | WideInt(_) | Float(_), _) => {
                 self.put("splat (").typed_constant(lane).put(")")
             }
-            (_, Some(len)) => {
-                self.put("<").joined(", ", (0..len).map(|_| lane), Self::typed_constant).put(">")
-            }
+            (_, Some(len)) => self.lanes(lane, len),
             (_, None) => {
                 let (empty, mask) = (cx.poison(ty), cx.zero(cx.with_scalar(ty, Type::I32)));
                 self.put("shufflevector (").ty(ty).put(" insertelement (");

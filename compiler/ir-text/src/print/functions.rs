@@ -1,7 +1,9 @@
 //! Function headers, blocks and debug records.
 
 use super::Printer;
-use litkit_ir::{Block, CallingConv, DebugRecord, EntityRef, Function, Global, Metadata, Value};
+use litkit_ir::{
+    Block, CallingConv, DebugRecord, EntityRef, Function, Global, Intrinsic, Metadata, Value,
+};
 
 /// Where the comment after a label starts.
 const COMMENT_COLUMN: usize = 50;
@@ -26,6 +28,10 @@ impl<'a> Printer<'a> {
                 .joined(" ", keywords.copied(), Self::attribute)
                 .put("\n");
         }
+        self.put_if(
+            data.intrinsic().is_none() && Intrinsic::is_unknown(self.module.name(global)),
+            "; Unknown intrinsic\n",
+        );
         match body {
             Some(body) => self.put("define ").enter(body),
             None => _ = self.put("declare").attachments(" ", data.attachments).put(" "),

@@ -19,6 +19,9 @@ use litkit_ir::{Context, EntityRef, Function, Global, Module, Type, TypeKind, Va
 use numbering::LocalNumbers;
 use rustc_hash::FxHashMap;
 
+/// A module of fewer lines is not worth starting threads for.
+const PARALLEL_LINES: usize = 24_000;
+
 /// Appends IR to [`Printer::out`].
 pub struct Printer<'a> {
     pub out: Vec<u8>,

@@ -1,6 +1,6 @@
 //! Printing a whole module, in pieces that are made in parallel and written in order.
 
-use super::{Numbering, Printer};
+use super::{Numbering, PARALLEL_LINES, Printer};
 use litkit_ir::{Global, Module, Node, Selection};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -8,8 +8,6 @@ use std::io::{self, Write};
 
 /// About how many lines a piece has.
 const PIECE_LINES: usize = 2000;
-/// A module of fewer pieces is not worth starting threads for.
-const PARALLEL_PIECES: usize = 12;
 /// How many pieces are held in memory at a time, for each thread.
 const PIECES_PER_THREAD: usize = 8;
 
@@ -26,7 +24,7 @@ enum Piece<'a> {
 pub fn print_module(module: &Module, out: &mut dyn Write) -> io::Result<()> {
     let numbering = Numbering::of_module(module, &[]);
     let pieces = pieces(&numbering);
-    if pieces.len() < PARALLEL_PIECES {
+    if pieces.len() < PARALLEL_LINES / PIECE_LINES {
         let mut printer = Printer::new(&numbering);
         pieces.into_iter().for_each(|piece| printer.piece(piece));
         return out.write_all(&printer.out);

@@ -1,7 +1,7 @@
 //! The numbers of what has no name: globals, struct types, attribute groups, metadata nodes and
 //! local values. Each is numbered where LLVM's printer first meets it.
 
-use super::struct_finder;
+use super::{PARALLEL_LINES, struct_finder};
 use litkit_ir::{
     AttrSet, ConstantKind, Context, EntityRef, Function, Global, Metadata, Module, Node, NodeKind,
     SecondaryMap, Type,
@@ -47,11 +47,24 @@ impl<'m> Numbering<'m> {
         let mut numbering = Numbering::of_globals(module);
         let taken: FxHashMap<_, _> = taken.iter().map(|&body| (body.global(), body)).collect();
         let body = |global| module.body(global).or_else(|| taken.get(&global).copied());
-        for &global in module.functions() {
-            numbering.add_attachments(global);
-            body(global).inspect(|body| numbering.add_body(body));
-        }
-        numbering.add_structs(&body);
+        let mut number_nodes = || {
+            for &global in module.functions() {
+                numbering.add_attachments(global);
+                body(global).inspect(|body| numbering.add_body(body));
+            }
+        };
+        let find_structs = || struct_finder::find(module, &body, false);
+        let is_large = module.bodies().map(Function::inst_bound).sum::<usize>() >= PARALLEL_LINES;
+        let ((), structs) = if is_large {
+            rayon::join(number_nodes, find_structs)
+        } else {
+            (number_nodes(), find_structs())
+        };
+        numbering.set_structs(if numbering.rich_metadata {
+            struct_finder::find(module, &body, true)
+        } else {
+            structs
+        });
         numbering
     }
 
@@ -60,7 +73,8 @@ impl<'m> Numbering<'m> {
         let mut numbering = Numbering::of_globals(module);
         numbering.add_attachments(function.global());
         numbering.add_body(function);
-        numbering.add_structs(&|global| (global == function.global()).then_some(function));
+        let body = |global| (global == function.global()).then_some(function);
+        numbering.set_structs(struct_finder::find(module, &body, numbering.rich_metadata));
         numbering
     }
 
@@ -82,9 +96,9 @@ impl<'m> Numbering<'m> {
         numbering
     }
 
-    fn add_structs<'f>(&mut self, body: &dyn Fn(Global) -> Option<&'f Function>) {
+    fn set_structs(&mut self, structs: Vec<Type>) {
         let cx = self.module.cx;
-        self.structs = struct_finder::find(self.module, body, self.rich_metadata);
+        self.structs = structs;
         self.structs.sort_by_key(|&ty| !cx.struct_name(ty).is_empty());
         let unnamed = self.structs.iter().take_while(|&&ty| cx.struct_name(ty).is_empty());
         self.struct_numbers = unnamed.copied().zip(0..).collect();

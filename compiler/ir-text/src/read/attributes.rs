@@ -2,7 +2,7 @@
 
 use super::lexer::Token;
 use super::tokens::look_up;
-use super::{Reader, Result, check, error, lossy};
+use super::{Reader, Result, cached, check, error, lossy};
 use litkit_ir::{
     AllocKind, ApInt, Attr, AttrSet, AttrShape, Attribute, CaptureParts, Captures, Constant,
     FpClass, MemoryEffects, MemoryLocation, ModRef, Placement, Symbol, Type,
@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 /// The numbers of attribute groups, which are defined last and so are merged last.
 pub(super) type Groups = SmallVec<[u32; 2]>;
 
-pub(super) type Items = SmallVec<[Attribute; 8]>;
+type Items = SmallVec<[Attribute; 8]>;
 
 #[derive(Default)]
 pub(super) struct FunctionAttrs {
@@ -90,7 +90,7 @@ impl Reader<'_> {
         items.extend(
             (memory != MemoryEffects::UNKNOWN).then(|| Attribute::Int(Attr::Memory, memory.bits())),
         );
-        attrs.set = AttrSet::new(self.cx, items);
+        attrs.set = self.attribute_set(&items);
         Ok(attrs)
     }
 
@@ -104,7 +104,18 @@ impl Reader<'_> {
         self.value_attributes(Placement::RESULT, "this attribute does not apply to return values")
     }
 
+    #[inline]
     fn value_attributes(&mut self, place: Placement, misplaced: &str) -> Result<AttrSet> {
+        let may_be_attribute = self.lex.token == Token::String
+            || !matches!(self.lex.word_text(), b"" | b"void" | b"ptr");
+        if may_be_attribute {
+            self.written_attributes(place, misplaced)
+        } else {
+            Ok(AttrSet::EMPTY)
+        }
+    }
+
+    fn written_attributes(&mut self, place: Placement, misplaced: &str) -> Result<AttrSet> {
         let mut items = Items::new();
         loop {
             let at = self.lex.start;
@@ -116,21 +127,17 @@ impl Reader<'_> {
             } else if self.lex.eat_word("nocapture") {
                 items.push(Attribute::Int(Attr::Captures, Captures::NONE.bits()));
             } else {
-                return Ok(self.attribute_set(items));
+                return Ok(self.attribute_set(&items));
             }
         }
     }
 
-    /// A few sets make up nearly all that are written, so they are remembered as they came.
     #[inline]
-    fn attribute_set(&mut self, items: Items) -> AttrSet {
+    fn attribute_set(&mut self, items: &[Attribute]) -> AttrSet {
         if items.is_empty() {
             return AttrSet::EMPTY;
         }
-        *self
-            .attribute_sets
-            .entry(items)
-            .or_insert_with_key(|items| AttrSet::new(self.cx, items.iter().copied()))
+        cached(&mut self.attribute_sets, items, || AttrSet::new(self.cx, items.iter().copied()))
     }
 
     fn string_attribute(&mut self) -> Result<Attribute> {

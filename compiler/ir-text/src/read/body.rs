@@ -234,6 +234,11 @@ impl<'a> Reader<'a> {
         match block.filter(|&block| self.bind(&id, block.into())) {
             Some(block) => Ok(block),
             None => match id {
+                LocalId::Name(name)
+                    if self.f.find_name(&name).is_some_and(|old| old.as_block().is_some()) =>
+                {
+                    error(at, format!("redefinition of label '%{}'", lossy(&name)))
+                }
                 LocalId::Name(name) => {
                     error(at, format!("unable to create block named '{}'", lossy(&name)))
                 }

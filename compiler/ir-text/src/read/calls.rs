@@ -3,7 +3,7 @@
 use super::instructions::Values;
 use super::lexer::Token;
 use super::types::can_be_result;
-use super::{Reader, Result, check, error};
+use super::{Reader, Result, cached, check, error};
 use litkit_ir::{
     AttrList, AttrSet, Bundles, Call, Detail, Inst, Op, Opcode, Symbol, TailKind, Type, Value,
 };
@@ -46,7 +46,11 @@ impl Reader<'_> {
             self.found.has_debug_intrinsics = true;
         }
         args.values.push(callee);
-        let list = AttrList::new(self.cx, attrs.set, result_attrs, &args.attrs);
+        args.attrs.extend([attrs.set, result_attrs]);
+        let params = &args.attrs[..args.offsets.len()];
+        let list = cached(&mut self.attribute_lists, &args.attrs, || {
+            AttrList::new(self.cx, attrs.set, result_attrs, params)
+        });
         let call = Call { ty, attrs: list, bundles, convention, tail };
         let result = if written.is_function() { self.cx.signature(ty).result } else { written };
         let inst = self.f.create(Op::new(opcode, result).with(Detail::Call(call)), &args.values);
@@ -56,7 +60,7 @@ impl Reader<'_> {
 
     /// The function type: as written, if the arguments fit it; or else made from the arguments.
     fn callee_type(
-        &self,
+        &mut self,
         written: Type,
         type_at: usize,
         args: &Arguments,
@@ -65,11 +69,10 @@ impl Reader<'_> {
         let types = args.values[..args.offsets.len()].iter().map(|&arg| self.f.ty(arg));
         if !written.is_function() {
             check(can_be_result(written), type_at, "Invalid result type for LLVM function")?;
-            return Ok(self.cx.function_type(
-                written,
-                &types.collect::<SmallVec<[Type; 8]>>(),
-                false,
-            ));
+            let key: SmallVec<[Type; 8]> = std::iter::once(written).chain(types).collect();
+            return Ok(cached(&mut self.function_types, &key, || {
+                self.cx.function_type(written, &key[1..], false)
+            }));
         }
         let signature = self.cx.signature(written);
         for (index, (ty, &offset)) in types.zip(&args.offsets).enumerate() {

@@ -90,16 +90,16 @@ impl Reader<'_> {
         };
         let two_words = |digits: &[u8]| {
             let (low, high) = digits.split_at_checked(16).unwrap_or((b"", digits));
-            hex(high) << 64 | hex(low)
+            hex(&high[..high.len().min(16)]) << 64 | hex(low)
         };
         let (written, bits) = match self.lex.text {
-            [b'0', b'x', b'H', digits @ ..] => (Type::HALF, hex(digits) & 0xffff),
-            [b'0', b'x', b'R', digits @ ..] => (Type::BFLOAT, hex(digits) & 0xffff),
+            [b'0', b'x', b'H', digits @ ..] => (Type::HALF, hex(digits)),
+            [b'0', b'x', b'R', digits @ ..] => (Type::BFLOAT, hex(digits)),
             [b'0', b'x', b'L', digits @ ..] => (Type::FP128, two_words(digits)),
             [b'0', b'x', b'M', digits @ ..] => (Type::PPC_FP128, two_words(digits)),
             [b'0', b'x', b'K', digits @ ..] => {
                 let (high, low) = digits.split_at(digits.len().min(4));
-                (Type::X86_FP80, hex(high) << 64 | hex(low))
+                (Type::X86_FP80, hex(high) << 64 | hex(&low[..low.len().min(16)]))
             }
             [b'0', b'x', digits @ ..] => (Type::DOUBLE, hex(digits)),
             decimal => (Type::DOUBLE, super::lossy(decimal).parse().map_or(0, f64::to_bits).into()),

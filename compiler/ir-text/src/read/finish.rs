@@ -49,6 +49,9 @@ pub(super) struct Findings {
     pub(super) duplicates: Vec<(Node, Node)>,
     /// The composite types that have an `identifier`.
     pub(super) identified_types: Vec<(Symbol, Node)>,
+    /// The kinds of attachment that are not fixed, in the order in which they were first read.
+    pub(super) custom_kinds: Vec<MdKind>,
+    pub(super) orders_global_uses: bool,
     pub(super) has_records: bool,
     pub(super) has_debug_intrinsics: bool,
 }
@@ -85,13 +88,11 @@ pub(super) fn finish(
         return error(at, format!("use of undefined comdat '${}'", lossy(cx.text(name))));
     }
     resolve_undefined_globals(module, found.global_uses, options)?;
-    match &nodes.undefined()[..] {
-        [] => {}
-        undefined
-            if options.allow_incomplete && upgrade::drop_undefined_nodes(module, undefined) => {}
-        [(number, _, at), ..] => {
-            return error(*at, format!("use of undefined metadata '!{number}'"));
-        }
+    let undefined = nodes.undefined();
+    if let Some(&(number, _, at)) = undefined.iter().min()
+        && !(options.allow_incomplete && upgrade::drop_undefined_nodes(module, &undefined))
+    {
+        return error(at, format!("use of undefined metadata '!{number}'"));
     }
     found.duplicates.extend(same_identifier(cx, &found.identified_types));
     merge_nodes(module, found.duplicates);
@@ -148,13 +149,16 @@ fn resolve_undefined_globals(
     uses.retain(|&(global, ..)| !module.is_listed(global));
     uses.sort_by_key(|&(_, id, at)| (id.sort_key(cx), at));
     uses.dedup_by_key(|&mut (global, ..)| global);
-    let named = uses.iter().filter(|(_, id, _)| matches!(id, Id::Name(_)));
-    let declarable = named.filter(|&&(global, ..)| {
-        options.allow_incomplete || module.name(global).starts_with(b"llvm.")
-    });
-    let declarable: Vec<_> = declarable.map(|&(global, _, at)| (global, at)).collect();
-    upgrade::declare_implicitly(module, &declarable)?;
-    match uses.iter().find(|(global, _, at)| !declarable.contains(&(*global, *at))) {
+    let is_declarable = |&(global, id, _): &(Global, Id, usize)| {
+        matches!(id, Id::Name(_))
+            && (options.allow_incomplete || module.name(global).starts_with(b"llvm."))
+    };
+    let (declarable, undefined): (Vec<_>, Vec<_>) = uses.into_iter().partition(is_declarable);
+    upgrade::declare_implicitly(
+        module,
+        &declarable.iter().map(|&(global, _, at)| (global, at)).collect::<Vec<_>>(),
+    )?;
+    match undefined.first() {
         Some(&(_, id, at)) => error(at, format!("use of undefined value '@{}'", id.show(cx))),
         None => Ok(()),
     }

@@ -351,8 +351,12 @@ impl<'a> Lexer<'a> {
         let significant = end - self.skip(first, |byte| byte == b'0');
         match letter {
             _ if end == first => Token::Invalid,
-            b'K' if end - first > 20 => self.fail("constant bigger than 128 bits detected"),
-            b'L' | b'M' if end - first > 32 => self.fail("constant bigger than 128 bits detected"),
+            b'H' if significant > 4 => {
+                self.fail("hexadecimal constant too large for half (16-bit)")
+            }
+            b'R' if significant > 4 => {
+                self.fail("hexadecimal constant too large for bfloat (16-bit)")
+            }
             b'K' | b'L' | b'M' => self.finish(Token::Float, start, end, end),
             _ if significant > 16 => self.fail("constant bigger than 64 bits detected"),
             _ => self.finish(Token::Float, start, end, end),

@@ -37,31 +37,41 @@ impl Reader<'_> {
             || Type::from_keyword(self.lex.word_text()).is_some();
         check(!is_type, self.lex.start, "unexpected type in metadata definition")?;
         let (distinct, mut operands) = (self.lex.eat_word("distinct"), Operands::new());
-        let node = self.nodes.mention(self.cx, number, at);
+        let node = self.nodes.mention(number, at);
         let kind = if self.lex.token == Token::MetadataName {
             self.specialized_node(distinct, &mut operands)?
         } else {
             self.lex.expect(b'!', "Expected '!' here")?;
             self.tuple(&mut operands)?
         };
-        check(self.nodes.define(number), self.lex.start, "Metadata id is already used")?;
-        self.fill_node(node, kind, distinct, &operands);
-        Ok(())
+        check(
+            self.fill_node(node, kind, distinct, &operands),
+            self.lex.start,
+            "Metadata id is already used",
+        )
     }
 
-    /// A node that turns out to be the same as another is noted, and replaced at the end.
-    fn fill_node(&mut self, node: Node, kind: NodeKind, distinct: bool, operands: &[Metadata]) {
+    /// Returns whether the node was still empty. One that turns out to be the same as another is
+    /// noted, and replaced at the end.
+    fn fill_node(
+        &mut self,
+        node: Node,
+        kind: NodeKind,
+        distinct: bool,
+        operands: &[Metadata],
+    ) -> bool {
         let identifier = kind.slot(Field::Identifier).and_then(|slot| operands[slot].as_string());
         let distinct = distinct || identifier.is_some() || operands.contains(&node.into());
-        self.cx.fill_node(node, kind, distinct, operands);
+        let Some(first) = self.cx.fill_node(node, kind, distinct, operands) else { return false };
         self.found.identified_types.extend(identifier.map(|identifier| (identifier, node)));
-        if !distinct {
-            let first = self.cx.intern_node(node);
-            self.found.duplicates.extend((first != node).then_some((node, first)));
-        }
+        self.found.duplicates.extend((first != node).then_some((node, first)));
+        true
     }
 
     fn inline_node(&mut self, kind: NodeKind, operands: &[Metadata]) -> Node {
+        if kind == NodeKind::Expression && operands.is_empty() {
+            return *self.empty_expression.get_or_insert_with(|| self.cx.expression(&[]));
+        }
         if kind != NodeKind::CompositeType {
             return self.cx.uniqued_node(kind, operands);
         }
@@ -84,7 +94,7 @@ impl Reader<'_> {
     #[inline]
     fn numbered_node(&mut self) -> Result<Node> {
         let at = self.lex.start;
-        Ok(self.nodes.mention(self.cx, self.lex.u32()?, at))
+        Ok(self.nodes.mention(self.lex.u32()?, at))
     }
 
     /// What follows `!` in a node.
@@ -158,6 +168,9 @@ impl Reader<'_> {
         } else {
             self.cx.md_kind(&self.lex.unescaped())
         };
+        if !kind.is_fixed() && self.seen_kinds.insert(kind) {
+            self.found.custom_kinds.push(kind);
+        }
         self.lex.advance();
         Ok((kind, self.node()?))
     }

@@ -21,6 +21,7 @@ mod memory;
 mod metadata;
 mod module;
 mod node_table;
+mod parallel;
 mod tokens;
 mod types;
 mod upgrade;
@@ -30,10 +31,11 @@ use body::Locals;
 use finish::Findings;
 use lexer::{Lexer, Token};
 use litkit_ir::{
-    AttrSet, Context, EntityRef, Function, Global, Module, NESTING_LIMIT, Symbol, Triple, Type,
+    AttrList, AttrSet, Attribute, Context, EntityRef, Function, Global, MdKind, Module,
+    NESTING_LIMIT, Node, Symbol, Triple, Type,
 };
 use node_table::NodeTable;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use types::TypeTable;
 
 pub struct ReadOptions {
@@ -69,16 +71,24 @@ pub fn read(
     id: &[u8],
     options: &ReadOptions,
 ) -> std::result::Result<Module, ReadError> {
-    read_module(source, id, options).map_err(|error| *error)
+    let in_pieces = source.len() >= parallel::WORTHWHILE_SIZE && rayon::current_num_threads() > 1;
+    let quick = in_pieces.then(|| read_module(source, id, options, true).ok()).flatten();
+    quick.map_or_else(|| read_module(source, id, options, false).map_err(|error| *error), Ok)
 }
 
-fn read_module(source: &[u8], id: &[u8], options: &ReadOptions) -> Result<Module> {
+fn read_module(source: &[u8], id: &[u8], options: &ReadOptions, in_pieces: bool) -> Result<Module> {
     let mut module = Module::default();
     (module.id, module.source_filename) = (id.to_vec(), id.to_vec());
     let start = module::read_settings(source, &mut module, options)?;
-    let nodes = NodeTable::for_source(source);
-    let findings =
-        Reader::new(Lexer::new(source, start), &module, &nodes, options).read_entities()?;
+    let nodes = NodeTable::new(module.cx, source);
+    let mut reader = Reader::new(Lexer::new(source, start), &module, &nodes, options);
+    let findings = if in_pieces {
+        parallel::read_in_pieces(reader, source).map_or_else(|| error(0, "not in pieces"), Ok)?
+    } else {
+        reader.entities()?;
+        reader.check_types()?;
+        reader.found
+    };
     finish::finish(&mut module, findings, &nodes, options)?;
     Ok(module)
 }
@@ -121,6 +131,17 @@ impl Id {
     }
 }
 
+type Cache<K, V> = FxHashMap<Box<[K]>, V>;
+
+#[inline]
+fn cached<K: Copy + Eq + std::hash::Hash, V: Copy>(
+    cache: &mut Cache<K, V>,
+    key: &[K],
+    make: impl FnOnce() -> V,
+) -> V {
+    cache.get(key).copied().unwrap_or_else(|| *cache.entry(key.into()).or_insert(make()))
+}
+
 struct Reader<'a> {
     lex: Lexer<'a>,
     cx: &'static Context,
@@ -132,7 +153,12 @@ struct Reader<'a> {
     /// By their spelling: a cache in front of the module's table.
     named_globals: FxHashMap<&'a [u8], Global>,
     next_global_number: u64,
-    attribute_sets: FxHashMap<attributes::Items, AttrSet>,
+    seen_kinds: FxHashSet<MdKind>,
+    /// These four are caches in front of the context, whose locks readers would contend for.
+    attribute_sets: Cache<Attribute, AttrSet>,
+    attribute_lists: Cache<AttrSet, AttrList>,
+    function_types: Cache<Type, Type>,
+    empty_expression: Option<Node>,
     /// The body that is being read; a stand-in between functions.
     f: Box<Function>,
     in_body: bool,
@@ -157,7 +183,11 @@ impl<'a> Reader<'a> {
             types: TypeTable::default(),
             named_globals: FxHashMap::default(),
             next_global_number: 0,
-            attribute_sets: FxHashMap::default(),
+            seen_kinds: FxHashSet::default(),
+            attribute_sets: Cache::default(),
+            attribute_lists: Cache::default(),
+            function_types: Cache::default(),
+            empty_expression: None,
             f: Box::new(Function::new(module.cx, Global::new(0), Type::VOID)),
             in_body: false,
             locals: Locals::default(),

@@ -1,7 +1,7 @@
 //! The top level of a module.
 
 use super::lexer::{Lexer, Token};
-use super::{Findings, ReadOptions, Reader, Result, check, error, lossy};
+use super::{ReadOptions, Reader, Result, check, error, lossy};
 use litkit_ir::{DataLayout, Module, Selection, Symbol, Triple};
 
 /// Reads the triple, the data layout and the source's name, and returns where they end.
@@ -46,15 +46,14 @@ fn settings(lex: &mut Lexer, module: &mut Module) -> Result<(usize, String)> {
 }
 
 impl Reader<'_> {
-    pub(super) fn read_entities(mut self) -> Result<Findings> {
+    pub(super) fn entities(&mut self) -> Result<()> {
         while self.lex.token != Token::End {
             self.entity().map_err(|error| self.lex.root_cause(error))?;
         }
-        self.check_types()?;
-        Ok(self.found)
+        Ok(())
     }
 
-    fn entity(&mut self) -> Result<()> {
+    pub(super) fn entity(&mut self) -> Result<()> {
         match (self.lex.token, self.lex.word_text()) {
             (Token::Punctuation(b'!'), _) => self.node_definition(),
             (Token::MetadataName, _) => self.named_metadata(),

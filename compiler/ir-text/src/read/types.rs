@@ -23,6 +23,12 @@ struct Entry {
     defined: bool,
 }
 
+impl TypeTable<'_> {
+    pub(super) fn len(&self) -> usize {
+        self.entries.len()
+    }
+}
+
 fn can_be_element(ty: Type) -> bool {
     ty.is_first_class() && !matches!(ty, Type::LABEL | Type::METADATA | Type::TOKEN)
 }

@@ -15,6 +15,7 @@ impl Reader<'_> {
         match value.as_constant() {
             None => reorder(&mut self.f, value, &order, at),
             Some(constant) if constant.as_global().is_some() => {
+                self.found.orders_global_uses = true;
                 check_count(self.count_uses(constant), &order, at)
             }
             Some(_) => Ok(()),

@@ -43,6 +43,7 @@ pub struct Function {
     records: PrimaryMap<DebugRecord, RecordData>,
     record_lists: PrimaryMap<RecordList, RecordListData>,
     names: Names,
+    ever_had_location: bool,
     /// The functions that were declared for this one, which the module has yet to list.
     pub(crate) declared: Vec<Global>,
 }
@@ -98,6 +99,7 @@ impl Function {
             records: PrimaryMap::new(),
             record_lists: PrimaryMap::new(),
             names: Names::default(),
+            ever_had_location: false,
             declared: Vec::new(),
         }
     }
@@ -238,7 +240,13 @@ impl Function {
 
     #[inline]
     pub fn set_location(&mut self, inst: Inst, location: Option<Node>) {
+        self.ever_had_location |= location.is_some();
         self.insts[inst].location = location;
+    }
+
+    /// Whether it ever had a location or a debug record, as a quick way out.
+    pub fn may_have_debug_info(&self) -> bool {
+        self.ever_had_location || self.may_have_records()
     }
 
     /// All but `!dbg`.

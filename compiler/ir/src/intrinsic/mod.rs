@@ -34,6 +34,27 @@ use std::io::Write;
 /// The name without `llvm.`, the signature and the attributes.
 type Row = (&'static str, &'static str, &'static str);
 
+const TARGETS: &[&str] = &[
+    "aarch64",
+    "amdgcn",
+    "arm",
+    "bpf",
+    "dx",
+    "hexagon",
+    "loongarch",
+    "mips",
+    "nvvm",
+    "ppc",
+    "r600",
+    "riscv",
+    "s390",
+    "spv",
+    "ve",
+    "wasm",
+    "x86",
+    "xcore",
+];
+
 impl Intrinsic {
     /// The intrinsic that a function's name stands for, whatever its suffix of types.
     pub fn find(name: &[u8]) -> Option<Intrinsic> {
@@ -49,6 +70,18 @@ impl Intrinsic {
             }
             stem = &stem[..stem.iter().rposition(|&byte| byte == b'.')?];
         }
+    }
+
+    /// Whether a name is reserved for intrinsics and surely names none. The tables do not have
+    /// all of any target's.
+    pub fn is_unknown(name: &[u8]) -> bool {
+        let of_target = |rest: &[u8]| {
+            TARGETS.iter().any(|target| {
+                rest.strip_prefix(target.as_bytes()).is_some_and(|rest| rest.starts_with(b"."))
+            })
+        };
+        name.strip_prefix(b"llvm.").is_some_and(|rest| !of_target(rest))
+            && Intrinsic::find(name).is_none()
     }
 
     /// Without `llvm.` and the suffix of types.

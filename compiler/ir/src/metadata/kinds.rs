@@ -70,6 +70,13 @@ fixed_kinds! {
     IMPLICIT_REF "implicit.ref",
 }
 
+impl MdKind {
+    /// Whether its place in the order is the same in every module.
+    pub fn is_fixed(self) -> bool {
+        (self.0 as usize) < FIXED.len()
+    }
+}
+
 /// An interned list of attachments, sorted by kind. Only a global has a kind twice, or `!dbg`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
 pub struct Attachments(u32);

@@ -112,7 +112,7 @@ impl NodeData {
 
     fn equals(&self, kind: NodeKind, operands: &[Metadata]) -> bool {
         let own = self.operands.iter().map(|operand| Metadata(operand.load(Relaxed)));
-        self.kind == kind && own.eq(operands.iter().copied())
+        self.kind == kind && !self.distinct.load(Relaxed) && own.eq(operands.iter().copied())
     }
 }
 
@@ -272,26 +272,39 @@ impl Context {
         Node::at(self.nodes.push(NodeSlot::new()))
     }
 
-    /// Unless it is distinct, the node must then go through [`Context::intern_node`].
-    pub fn fill_node(&self, node: Node, kind: NodeKind, distinct: bool, operands: &[Metadata]) {
-        self.slot(node).get_or_init(|| NodeData::new(kind, distinct, operands));
+    /// Returns the node that now stands for this content: `node`, or else an earlier one that
+    /// must replace it. `None` if `node` had content already.
+    pub fn fill_node(
+        &self,
+        node: Node,
+        kind: NodeKind,
+        distinct: bool,
+        operands: &[Metadata],
+    ) -> Option<Node> {
+        self.slot(node).set(NodeData::new(kind, distinct, operands)).ok()?;
+        Some(if distinct { node } else { self.find_node(kind, operands, || node.0.get() - 1) })
     }
 
-    /// Makes a filled node the one with its content, or returns the one that already is.
+    pub fn is_filled(&self, node: Node) -> bool {
+        self.slot(node).get().is_some()
+    }
+
+    /// After its operands have changed, makes a node the one with its content, or returns the one
+    /// that already is.
     pub fn intern_node(&'static self, node: Node) -> Node {
         let content = self.node(node);
         let operands: smallvec::SmallVec<[Metadata; 24]> = content.operands().collect();
         self.find_node(content.kind, &operands, || node.0.get() - 1)
     }
 
-    /// Only for a node that is distinct or not yet interned.
+    /// A node that is not distinct must then go through [`Context::intern_node`].
     pub fn set_node_operand(&self, node: Node, index: usize, operand: Metadata) {
         if let Some(data) = self.slot(node).get() {
             data.operands[index].store(operand.0, Relaxed);
         }
     }
 
-    /// Only for a node that is not yet interned.
+    /// For a node that has come to refer to itself.
     pub fn make_distinct(&self, node: Node) {
         if let Some(data) = self.slot(node).get() {
             data.distinct.store(true, Relaxed);

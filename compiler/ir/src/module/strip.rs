@@ -1,6 +1,6 @@
 //! Removing debug info from a module.
 
-use crate::{Context, Function, MdKind, Metadata, Module, Node, NodeKind};
+use crate::{Context, EntityRef, Function, MdKind, Metadata, Module, Node, NodeKind};
 use rustc_hash::FxHashMap;
 
 impl Module {
@@ -19,7 +19,10 @@ impl Module {
             changed |= attachments.get(cx, MdKind::DBG).is_some();
             *attachments = attachments.with(cx, MdKind::DBG, None);
         }
-        self.bodies_mut().fold(changed, |changed, body| strip_function(body) | changed)
+        let any_debug_node =
+            (0..cx.node_count()).any(|index| cx.node(Node::new(index)).kind != NodeKind::Tuple);
+        let bodies = self.bodies_mut().filter(|body| any_debug_node || body.may_have_debug_info());
+        bodies.fold(changed, |changed, body| strip_function(body) | changed)
     }
 }
 

@@ -48,7 +48,11 @@ fn declare_for_call(module: &mut Module, name: &[u8], site: Site, at: usize) -> 
         upgrade.apply(module, site);
         return Ok(());
     }
-    let Some(id) = id else { return error(at, format!("unknown intrinsic '{}'", lossy(name))) };
+    let Some(id) = id else {
+        let advice =
+            if Intrinsic::is_unknown(name) { "" } else { ": if the target has it, declare it" };
+        return error(at, format!("unknown intrinsic '{}'{advice}", lossy(name)));
+    };
     let Ok(overloads) = id.overloads(cx, ty) else {
         return error(at, "invalid intrinsic signature");
     };

@@ -48,6 +48,8 @@ pub(super) enum Change {
     PadWithZeros,
     /// The argument at this index becomes the `align` of the pointer parameters.
     AlignToAttribute(usize),
+    /// Only the arguments are kept.
+    Plain,
     /// The size of a lifetime marker goes.
     DropSize,
     /// A signed offset becomes a direction and a distance.
@@ -171,6 +173,9 @@ impl Upgrade {
         }
         let id = id?;
         match id.overloads(cx, ty) {
+            Ok(overloads) if id == Intrinsic::ThreadPointer => {
+                Some(Upgrade::Reshape(id, Some(declare(module, id, &overloads, ty)), Change::Plain))
+            }
             Ok(overloads) => Some(Upgrade::Redirect(declare(module, id, &overloads, ty))),
             Err(_) => Upgrade::plan_reshape(module, id, signature.result, signature.params),
         }
@@ -201,7 +206,9 @@ impl Upgrade {
             (Ctlz | Cttz, [_]) | (Objectsize, [_, _, _]) => padded(&[Type::I1]),
             (Objectsize, [_, _]) => padded(&[Type::I1; 2]),
             (PtrAnnotation | VarAnnotation, &[_, text, _, _]) => padded(&[text]),
-            (CoroEnd, [_, _]) => padded(&[Type::TOKEN]),
+            (CoroEnd, [_, _] | [_, _, _]) => {
+                (Type::VOID, vec![Type::PTR, Type::I1, Type::TOKEN], Change::PadWithZeros)
+            }
             (Memcpy | Memmove | Memset, [_, _, _, _, _]) => without(3),
             (MaskedLoad | MaskedGather, [_, _, _, _]) => without(1),
             (MaskedStore | MaskedScatter, [_, _, _, _]) => without(2),
@@ -228,7 +235,7 @@ impl Upgrade {
                 f.erase(inst);
             }
             Upgrade::Reshape(id, callee, change) => {
-                drop(reshape(module, &mut f, inst, id, callee, change))
+                _ = reshape(module, &mut f, inst, id, callee, change)
             }
         }
         module.put_body(f);
@@ -317,21 +324,26 @@ fn reshape(
             args[2] = cx.int(Type::I32, offset.wrapping_abs()).into();
         }
         Change::LiteralResult => keeps_attributes = true,
+        Change::Plain => {}
     }
     let types: Vec<Type> = args.iter().map(|&arg| f.ty(arg)).collect();
     let callee = callee.or_else(|| declare_typed(module, id, f.ty(inst), &types))?;
     let ty = module[callee].value_type;
     (cx.signature(ty).params == types).then_some(())?;
     let attrs = AttrList::new(cx, old.attrs.function(cx), old.attrs.result(cx), &sets);
-    let keeps_attributes = keeps_attributes || matches!(change, Change::AlignToAttribute(_));
-    let call =
-        Call { attrs: if keeps_attributes { attrs } else { AttrList::EMPTY }, ..Call::plain(ty) };
+    let is_masked = matches!(change, Change::AlignToAttribute(..3));
+    let attrs = match () {
+        _ if keeps_attributes => attrs,
+        _ if is_masked => AttrList::new(cx, AttrSet::EMPTY, AttrSet::EMPTY, &sets),
+        _ => AttrList::EMPTY,
+    };
+    let call = Call { attrs, tail: old.tail.filter(|_| is_masked), ..Call::plain(ty) };
     let new = f.builder(Position::Before(inst)).call(call, callee.into(), &args);
-    if matches!(change, Change::AlignToAttribute(..3)) {
+    if is_masked {
         f.set_attachments(new, f.attachments(inst));
     }
     let result = if f.ty(new) == f.ty(inst) { new.into() } else { repack(f, new, inst) };
-    if result == new.into() {
+    if !matches!(change, Change::Splice | Change::LiteralResult) {
         f.take_name(new, inst);
     }
     f.replace_all_uses(inst, result);

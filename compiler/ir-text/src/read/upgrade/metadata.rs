@@ -1,4 +1,4 @@
-//! Old forms of type-based alias tags and of module flags.
+//! Old forms of type-based alias tags, module flags and section names.
 
 use litkit_ir::{Context, MdKind, Metadata, Module, Node, Type};
 
@@ -95,4 +95,17 @@ pub(super) fn upgrade_module_flags(module: &mut Module) {
         *node = cx.tuple(&[behaviour, key, value]);
     }
     flags.nodes.extend(added);
+}
+
+/// The parts of this section's name once had spaces between them.
+pub(super) fn upgrade_sections(module: &mut Module) {
+    let cx = module.cx;
+    for global in module.variables().to_vec() {
+        let section = cx.text(module[global].section);
+        if section.starts_with(b"__DATA, __objc_catlist") {
+            let parts: Vec<_> =
+                section.split(|&byte| byte == b',').map(<[u8]>::trim_ascii).collect();
+            module[global].section = cx.symbol(parts.join(&b','));
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! The older spellings that LLVM accepts, rewritten as it rewrites them.
 
+mod branch_protection;
 mod implicit;
 mod intrinsics;
 mod metadata;
@@ -14,6 +15,8 @@ pub(super) fn upgrade(module: &mut Module, tbaa_tags: impl Iterator<Item = Node>
     metadata::upgrade_tbaa(module, tbaa_tags);
     intrinsics::upgrade_all(module);
     metadata::upgrade_module_flags(module);
+    branch_protection::upgrade(module);
+    metadata::upgrade_sections(module);
 }
 
 /// A call: the function that it is in, and the instruction.
