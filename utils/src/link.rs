@@ -33,8 +33,10 @@ pub(crate) fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
 fn link_all(flags: &Flags) -> io::Result<()> {
     let binary = std::env::current_exe()?;
     let names = || TOOLS.iter().filter(|tool| tool.linked).map(|tool| tool.name);
-    let taken: Vec<_> =
+    let mut taken: Vec<_> =
         names().filter(|name| is_foreign(&flags.folder.join(name), &binary)).collect();
+    let launcher = flags.folder.join(lit::LAUNCHER);
+    taken.extend(lit::is_foreign_launcher(&launcher).then_some(lit::LAUNCHER));
     if !taken.is_empty() && !flags.force {
         let taken = taken.join(", ");
         return Err(io::Error::other(format!(
@@ -48,7 +50,7 @@ fn link_all(flags: &Flags) -> io::Result<()> {
         }
         std::os::unix::fs::symlink(&binary, link)?;
     }
-    Ok(())
+    lit::write_launcher(&launcher)
 }
 
 /// Whether something is there that is not a link to some build of litkit.

@@ -12,6 +12,7 @@ pub(crate) struct Tool {
 }
 
 pub(crate) const TOOLS: &[Tool] = &[
+    Tool { name: "lit", summary: "Run test suites", main: run_lit, linked: true },
     Tool {
         name: "FileCheck",
         summary: "Check text against the directives in a file",
@@ -42,6 +43,7 @@ pub(crate) const TOOLS: &[Tool] = &[
         main: litkit_driver::opt::main,
         linked: true,
     },
+    Tool { name: "init", summary: "Write a small test suite", main: lit::init, linked: false },
     Tool {
         name: "link",
         summary: "Make a link for each tool in a folder",
@@ -56,6 +58,11 @@ pub(crate) const BUILTINS: &[Builtin] = &[
     Builtin { name: "count", main: crate::count::main },
     Builtin { name: "split-file", main: crate::split_file::main },
 ];
+
+fn run_lit(args: &[std::ffi::OsString], _: &mut dyn litkit_tool::Host) -> u8 {
+    let links = TOOLS.iter().filter(|tool| tool.linked).map(|tool| tool.name).collect();
+    lit::main(args, lit::Toolbox { builtins: BUILTINS, links })
+}
 
 pub(crate) fn find(name: &OsStr) -> Option<&'static Tool> {
     TOOLS.iter().find(|tool| name == tool.name)

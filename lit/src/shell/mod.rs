@@ -1,0 +1,228 @@
+//! lit's internal shell. Its working directory, environment and limits belong to one test.
+
+mod builtins;
+mod capture;
+mod diff;
+pub(crate) mod external;
+pub(crate) mod filters;
+mod getopt;
+mod glob;
+mod inside;
+mod job;
+mod parse;
+mod pipeline;
+mod redirect;
+mod resolve;
+mod transcript;
+
+pub(crate) use parse::split_words;
+
+use crate::process::{self, Environment, Limits};
+use crate::script::Command;
+use crate::stop::{Expired, Watch};
+use crate::text::as_path;
+use crate::tools::Tools;
+use bstr::{BString, ByteSlice};
+use parse::{Line, Word};
+use std::io::Read;
+use std::path::PathBuf;
+use std::rc::Rc;
+use transcript::Transcript;
+
+/// The most that `%{readfile:…}` reads; far more than a command line can hold.
+const MAX_READFILE: u64 = 16 << 20;
+
+/// What a script runs with.
+pub(crate) struct Setup<'a> {
+    pub tools: &'a Tools,
+    pub watch: Watch<'a>,
+    pub cwd: PathBuf,
+    pub environment: Environment,
+    pub pipefail: bool,
+    /// How much is kept of each stream of each command.
+    pub output_limit: usize,
+    pub has_timeout: bool,
+    /// Return the commands' own output, not a transcript.
+    pub is_raw: bool,
+}
+
+#[derive(Default, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
+pub(crate) struct Finished {
+    pub out: BString,
+    pub err: BString,
+    pub status: i32,
+    pub timed_out: bool,
+    /// The script could not be run as it is written.
+    pub is_unresolved: bool,
+    /// The line of the last command that was started.
+    pub line: Option<u32>,
+}
+
+/// What ends a script at once, whatever operator follows.
+enum Failure {
+    Command(String),
+    Unresolved(String),
+    Expired,
+}
+
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        Failure::Command(message)
+    }
+}
+
+impl From<&str> for Failure {
+    fn from(message: &str) -> Self {
+        Failure::Command(message.into())
+    }
+}
+
+impl From<Expired> for Failure {
+    fn from(_: Expired) -> Self {
+        Failure::Expired
+    }
+}
+
+struct Shell<'a> {
+    tools: &'a Tools,
+    watch: Watch<'a>,
+    pipefail: bool,
+    output_limit: usize,
+    cwd: PathBuf,
+    folder_stack: Vec<PathBuf>,
+    environment: Rc<Environment>,
+    limits: Limits,
+    transcript: Transcript,
+    /// Process groups that may serve later commands, and end with the script.
+    survivors: Vec<rustix::process::Pid>,
+}
+
+/// Runs `commands` until one fails. None runs unless all are well formed.
+pub(crate) fn run(commands: &[Command], setup: Setup) -> Finished {
+    let lines: Vec<_> = match commands.iter().map(parse_command).collect() {
+        Ok(lines) => lines,
+        Err(finished) => return finished,
+    };
+    let Setup { tools, watch, cwd, environment, pipefail, output_limit, has_timeout, is_raw } =
+        setup;
+    let mut shell = Shell {
+        tools,
+        watch,
+        pipefail,
+        output_limit,
+        cwd,
+        folder_stack: Vec::new(),
+        environment: Rc::new(environment),
+        limits: Limits::default(),
+        transcript: Transcript { is_raw, has_timeout, ..Transcript::default() },
+        survivors: Vec::new(),
+    };
+    let mut finished = Finished::default();
+    let mut lacking = None;
+    for (command, line) in commands.iter().zip(&lines) {
+        finished.line = command.line();
+        lacking = line.as_ref().and_then(|line| line.lacking).or(lacking);
+        let result = shell.run_line(command, line.as_ref());
+        finished.timed_out = matches!(result, Err(Failure::Expired));
+        finished.is_unresolved = matches!(result, Err(Failure::Unresolved(_)));
+        finished.status = result.unwrap_or(if finished.timed_out { -libc::SIGKILL } else { 127 });
+        if finished.status != 0 {
+            if let Some(lacking) = lacking {
+                shell.transcript.line(hint(lacking));
+            }
+            break;
+        }
+    }
+    shell.survivors.into_iter().for_each(process::kill_group);
+    Finished { out: shell.transcript.out, err: shell.transcript.err, ..finished }
+}
+
+fn hint((syntax, way_out): (&str, &str)) -> String {
+    format!("# note: the internal shell has no {syntax}; {way_out}")
+}
+
+fn parse_command(command: &Command) -> Result<Option<Line>, Finished> {
+    let text = command.text.trim_ascii();
+    (!text.is_empty()).then(|| parse::parse(text)).transpose().map_err(|cause| {
+        let (label, text) = (command.label.as_deref().unwrap_or("command line"), text.as_bstr());
+        let out = format!("# shell parser error on {label}: {text}\n# {cause}\n").into();
+        Finished {
+            out,
+            status: 1,
+            is_unresolved: true,
+            line: command.line(),
+            ..Finished::default()
+        }
+    })
+}
+
+impl Shell<'_> {
+    fn run_line(&mut self, command: &Command, line: Option<&Line>) -> Result<i32, Failure> {
+        if let Some(label) = &command.label {
+            self.announce(label, command.text.trim_ascii())?;
+        }
+        let mut status = 0;
+        for pipeline in line.iter().flat_map(|line| &line.pipelines) {
+            if !matches!((pipeline.after, status == 0), ("&&", false) | ("||", true)) {
+                status = self.run_pipeline(&pipeline.commands)?;
+            }
+        }
+        Ok(status)
+    }
+
+    fn announce(&mut self, label: &str, text: &[u8]) -> Result<(), Failure> {
+        if text.is_empty() {
+            self.transcript.line(format!("# {label} has no command after substitutions"));
+            return Ok(());
+        }
+        self.transcript.line(format!("# {label}"));
+        // An earlier command of the line may be the one that writes the file.
+        let is_written = |name: &[u8]| self.cwd.join(as_path(name)).is_file();
+        let is_ready = split_file_read(text).is_some_and(|(_, name, _)| is_written(name));
+        let shown = is_ready.then(|| self.read_files_into(text).ok()).flatten();
+        self.transcript.line(shown.as_ref().map_or(text, |shown| shown));
+        Ok(())
+    }
+
+    fn expand(&self, words: &[Word]) -> Result<Vec<BString>, Failure> {
+        let mut args = Vec::with_capacity(words.len() + 1);
+        for word in words {
+            match word.glob {
+                Some(_) => args.extend(glob::expand(word, &self.cwd)),
+                None => args.push(self.read_files_into(&word.text)?),
+            }
+        }
+        Ok(args)
+    }
+
+    /// Expands `%{readfile:NAME}`.
+    fn read_files_into(&self, mut text: &[u8]) -> Result<BString, Failure> {
+        let mut result = Vec::new();
+        while let Some((before, name, after)) = split_file_read(text) {
+            let path = self.cwd.join(as_path(name));
+            result.extend(before);
+            let read = |file: std::fs::File| file.take(MAX_READFILE).read_to_end(&mut result);
+            if let Err(error) = crate::files::open(&path).and_then(read) {
+                let problem = match error.kind() {
+                    std::io::ErrorKind::NotFound => "does not exist",
+                    _ => "cannot be read",
+                };
+                let path = path.display();
+                return Err(
+                    format!("File specified in readfile substitution {problem}: {path}").into()
+                );
+            }
+            text = after;
+        }
+        result.extend(text);
+        Ok(result.into())
+    }
+}
+
+/// Splits `before%{readfile:name}after`.
+fn split_file_read(text: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
+    let (before, rest) = text.contains(&b'%').then(|| text.split_once_str("%{readfile:"))??;
+    let (name, after) = rest.split_once_str("}")?;
+    Some((before, name, after))
+}

@@ -1,0 +1,251 @@
+//! The life of a test that is made of RUN lines.
+
+use crate::config::Config;
+use crate::discovery::Test;
+use crate::outcome::{
+    FAIL, FLAKYPASS, Outcome, PASS, SKIPPED, TIMEOUT, UNRESOLVED, UNSUPPORTED, XFAIL, XPASS,
+};
+use crate::script::paths::Paths;
+use crate::script::substitute::Substituter;
+use crate::script::{self, Command, Script, Step};
+use crate::session::Session;
+use crate::shell::{self, Finished, Setup};
+use crate::stop::Watch;
+use crate::temporaries::Refusal;
+use crate::text::{as_path, bytes_of, os_error, owned_bytes, shell_quote};
+use crate::{files, process};
+use bstr::{BString, ByteSlice, ByteVec};
+use std::path::Path;
+
+const TEST_NAME_VARIABLE: &str = "LIT_CURRENT_TESTCASE";
+const OUTPUT_LIMIT: usize = 10 << 10;
+/// For output that is not cut for each command: an external shell's, or what Python asks for.
+const WHOLE_OUTPUT_LIMIT: usize = 1 << 20;
+
+/// One script's surroundings.
+pub(crate) struct Execution<'a> {
+    pub session: &'a Session,
+    pub config: &'a Config,
+    pub name: &'a str,
+    pub paths: &'a Paths,
+    pub cwd: &'a Path,
+    pub external: bool,
+    pub is_raw: bool,
+}
+
+pub(crate) fn paths(source: &Path, exec_path: &Path) -> Paths {
+    let folder = exec_path.with_file_name("Output");
+    let temp_base = owned_bytes(folder.join(exec_path.file_name().unwrap_or_default()));
+    Paths { source: owned_bytes(source), temp_dir: owned_bytes(folder), temp_base }
+}
+
+pub(crate) fn read_source(path: &Path) -> Result<Vec<u8>, script::Error> {
+    let unreadable = |error| format!("Cannot read the test: {}", os_error(&error, path));
+    files::read(path).map_err(|error| script::Error { message: unreadable(error), line: None })
+}
+
+pub(crate) fn execute(test: &Test, config: &Config, session: &Session) -> Outcome {
+    if config.unsupported {
+        return Outcome::new(UNSUPPORTED, "Test is unsupported");
+    }
+    let file = test.file();
+    let needs_command = config.format.preamble.is_empty();
+    let script = match read_source(&file).and_then(|source| Script::parse(&source, needs_command)) {
+        Ok(script) => script,
+        Err(error) => return error.into(),
+    };
+    execute_script(test, &file, &script, config, session).unwrap_or_else(|error| {
+        let place = error.line.map(|line| format!(":{line}")).unwrap_or_default();
+        let (message, file) = (error.message, file.display());
+        let output = format!(
+            "Exception during script execution:\nValueError: {message}\nin {file}{place}\n"
+        );
+        Outcome::new(UNRESOLVED, output).at_line(error.line)
+    })
+}
+
+fn execute_script(
+    test: &Test,
+    file: &Path,
+    script: &Script,
+    config: &Config,
+    session: &Session,
+) -> Result<Outcome, script::Error> {
+    let unplaced = |message| script::Error { message, line: None };
+    if let Some(refusal) = script.conditions.refusal(test.marks, config).map_err(unplaced)? {
+        return Ok(refusal);
+    }
+    let expects_failure =
+        script.conditions.expects_failure(test.marks, &config.features).map_err(unplaced)?;
+    let mut outcome = Outcome::new(PASS, "");
+    if !session.options.no_execute {
+        let exec_path = test.exec_path();
+        let (paths, cwd) = (&paths(file, &exec_path), exec_path.parent().unwrap_or(&exec_path));
+        let commands = commands(script, config, paths)?;
+        let (name, external) = (&test.name, config.format.external);
+        let execution = Execution { session, config, name, paths, cwd, external, is_raw: false };
+        let retries = script.retries.or(config.retries).or(session.options.max_retries_per_test);
+        outcome = execution.run_with_retries(&commands, retries.unwrap_or(0));
+    }
+    if expects_failure && outcome.code == PASS {
+        outcome.code = XPASS;
+    } else if expects_failure && outcome.code == FAIL {
+        outcome.code = XFAIL;
+    }
+    Ok(outcome)
+}
+
+/// The script's commands, with every substitution made.
+fn commands(
+    script: &Script,
+    config: &Config,
+    paths: &Paths,
+) -> Result<Vec<Command>, script::Error> {
+    let step = |text: &BString| {
+        Step::Run(Command {
+            label: Some("preamble command line".into()),
+            text: [b" ", &text[..]].concat().into(),
+        })
+    };
+    let preamble: Vec<_> = config.format.preamble.iter().map(step).collect();
+    let given = config.format.extra_substitutions.iter().chain(&config.substitutions);
+    let substituter = Substituter::new(given, &config.features, config.recursion_limit);
+    substituter.with_builtins(paths).commands(preamble.iter().chain(&script.steps))
+}
+
+impl Execution<'_> {
+    fn run_with_retries(&self, commands: &[Command], retries: u32) -> Outcome {
+        let _claim = match self.claim(commands) {
+            Ok(claim) => claim,
+            Err(Refusal::Expired) => return Outcome::new(SKIPPED, ""),
+            Err(Refusal::Problem(message)) => return Outcome::new(UNRESOLVED, message),
+        };
+        let (timeout, max_attempts) =
+            (self.session.timeout(self.config), retries.saturating_add(1));
+        let mut attempts = 1;
+        loop {
+            let finished = self.run(commands, self.session.stop.watch(timeout));
+            let outcome = judge(finished, timeout, &self.paths.source);
+            if outcome.code != FAIL || attempts == max_attempts {
+                let code =
+                    if outcome.code == PASS && attempts > 1 { FLAKYPASS } else { outcome.code };
+                return Outcome { code, attempts, max_attempts, ..outcome };
+            }
+            attempts += 1;
+        }
+    }
+
+    pub(crate) fn claim(&self, commands: &[Command]) -> Result<Option<std::fs::File>, Refusal> {
+        let is_nested =
+            std::env::var_os(TEST_NAME_VARIABLE).is_some_and(|outer| outer == self.name);
+        match self.session.temporaries.claim(self.paths, is_nested, self.session.stop.watch(0.0)) {
+            // A test that writes nothing can run in a read-only tree.
+            Err(Refusal::Problem(_))
+                if !self.external
+                    && self.cwd.is_dir()
+                    && !commands.iter().any(|command| command.text.contains_str("Output")) =>
+            {
+                Ok(None)
+            }
+            claim => claim.map(Some),
+        }
+    }
+
+    /// One attempt.
+    pub(crate) fn run(&self, commands: &[Command], watch: Watch) -> Finished {
+        let Execution { session, config, .. } = *self;
+        let is_covered = config.per_test_coverage || session.settings().per_test_coverage;
+        let covered = is_covered.then(|| self.with_coverage(commands));
+        let commands = covered.as_deref().unwrap_or(commands);
+        let mut environment = config.environment.clone();
+        environment.extend(session.scratch_variables());
+        environment.insert(TEST_NAME_VARIABLE.into(), self.name.into());
+        let usual_limit = if self.external { WHOLE_OUTPUT_LIMIT } else { OUTPUT_LIMIT };
+        let output_limit = session.settings().output_limit.unwrap_or(usual_limit);
+        let setup = Setup {
+            tools: &session.tools,
+            watch,
+            cwd: self.cwd.to_owned(),
+            environment,
+            pipefail: config.pipefail,
+            output_limit: if self.is_raw {
+                output_limit.max(16 * WHOLE_OUTPUT_LIMIT)
+            } else {
+                output_limit
+            },
+            has_timeout: session.timeout(config) > 0.0,
+            is_raw: self.is_raw,
+        };
+        let finished = if self.external {
+            let script = [&self.paths.temp_base[..], b".script"].concat();
+            shell::external::run(commands, setup, &self.launcher(), as_path(&script))
+                .unwrap_or_else(|why| Finished {
+                    err: (why + "\n").into(),
+                    status: 127,
+                    is_unresolved: true,
+                    ..Finished::default()
+                })
+        } else {
+            shell::run(commands, setup)
+        };
+        if finished.timed_out {
+            let name = format!("{TEST_NAME_VARIABLE}={}", self.name).into();
+            session.kill_strays(Some(name));
+        }
+        finished
+    }
+
+    fn launcher(&self) -> Vec<BString> {
+        let options = &self.session.options;
+        let folders = options.path.iter().map(owned_bytes).chain([process::own_search_path()]);
+        let bash = process::which(b"bash", &bstr::join(":", folders));
+        let shell = bash.map_or("/bin/sh".into(), |(path, _)| owned_bytes(path));
+        options.valgrind_command().into_iter().map(BString::from).chain([shell]).collect()
+    }
+
+    fn with_coverage(&self, commands: &[Command]) -> Vec<Command> {
+        let test = bytes_of(as_path(&self.paths.source).file_name().unwrap_or_default());
+        let cover = |(index, command): (usize, &Command)| {
+            let profile =
+                shell_quote(&[test, format!("-%p-%m{index}.profraw").as_bytes()].concat());
+            let separator = if command.text.trim_ascii().is_empty() { "" } else { "; " };
+            let text =
+                [b"export LLVM_PROFILE_FILE=", &profile[..], separator.as_bytes(), &command.text];
+            Command { label: command.label.clone(), text: text.concat().into() }
+        };
+        commands.iter().enumerate().map(cover).collect()
+    }
+}
+
+/// The verdict on one attempt, and its log.
+pub(crate) fn judge(finished: Finished, timeout: f64, source: &[u8]) -> Outcome {
+    let code = match finished {
+        Finished { is_unresolved: true, .. } => UNRESOLVED,
+        Finished { timed_out: true, .. } => TIMEOUT,
+        Finished { status: 0, .. } => PASS,
+        _ => FAIL,
+    };
+    let mut output = BString::from(format!("Exit Code: {}\n", finished.status));
+    if finished.timed_out {
+        output.push_str(format!("Timeout: Reached timeout of {timeout} seconds\n"));
+    }
+    output.push(b'\n');
+    for (stream, text) in [("stdout", &finished.out), ("stderr", &finished.err)] {
+        if !text.is_empty() {
+            output.push_str(format!("Command Output ({stream}):\n--\n"));
+            output.push_str(text);
+            output.push_str("\n--\n");
+        }
+    }
+    let line = (code == FAIL).then(|| failed_check(&output, source)).flatten().or(finished.line);
+    Outcome::new(code, output).at_line(line)
+}
+
+/// The line of the test that the last command's first error names, as FileCheck's do.
+fn failed_check(output: &[u8], source: &[u8]) -> Option<u32> {
+    let last = output.rsplit_str("# executed command: ").next()?;
+    last.lines().find_map(|line| {
+        let place = line.split_once_str(": error: ")?.0.split_once_str(source)?.1;
+        place.split_str(":").nth(1)?.to_str().ok()?.parse().ok()
+    })
+}
