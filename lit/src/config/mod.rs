@@ -5,7 +5,6 @@ pub(crate) mod native;
 use crate::expression::Features;
 use crate::process::Environment;
 use crate::script::substitute::Substitution;
-use crate::text::{as_path, bytes_of};
 use bstr::BString;
 use serde::Deserialize;
 use std::collections::BTreeSet;
@@ -56,10 +55,7 @@ pub(crate) struct Format {
 
 impl Config {
     pub(crate) fn is_test_name(&self, name: &[u8]) -> bool {
-        let has_suffix = |suffix: &BString| match self.python {
-            Some(_) => as_path(name).extension().map(bytes_of) == suffix.strip_prefix(b"."),
-            None => name.ends_with(suffix),
-        };
+        let has_suffix = |suffix: &BString| name.ends_with(suffix);
         !name.starts_with(b".")
             && !self.excludes.contains(name)
             && self.suffixes.iter().any(has_suffix)

@@ -45,11 +45,14 @@ pub(super) struct Callbacks<'a> {
     session: &'a Session,
     /// The temporary files of the test that is being run.
     claim: Option<std::fs::File>,
+    /// How long Python may take, and when that is over.
+    seconds: f64,
+    pub watch: crate::stop::Watch<'a>,
 }
 
 impl<'a> Callbacks<'a> {
-    pub(super) fn new(session: &'a Session) -> Self {
-        Callbacks { session, claim: None }
+    pub(super) fn new(session: &'a Session, seconds: f64) -> Self {
+        Callbacks { session, claim: None, seconds, watch: session.stop.watch(seconds) }
     }
 
     pub(super) fn answer(&mut self, name: &str, json: &[u8]) -> Result<Vec<u8>, String> {
@@ -106,8 +109,8 @@ impl<'a> Callbacks<'a> {
                 )
             }
             "claim" => {
-                let (script,): (Script,) = decode(json)?;
-                self.claim = None;
+                let (script, attempts): (Script, u32) = decode(json)?;
+                let is_first = self.claim.take().is_none();
                 self.claim =
                     script.execution(session).claim(&script.commands).map_err(|refusal| {
                         match refusal {
@@ -115,6 +118,15 @@ impl<'a> Callbacks<'a> {
                             Refusal::Expired => "the run was stopped".into(),
                         }
                     })?;
+                // Each attempt has the whole timeout, and the wait for another run is no part of it.
+                if is_first {
+                    self.watch = session.stop.watch(self.seconds * f64::from(attempts));
+                }
+                encode(&())
+            }
+            "kill" => {
+                let pid = rustix::process::Pid::from_raw(decode::<(i32,)>(json)?.0.max(0));
+                crate::process::kill_descendants(pid.ok_or("that is no process")?);
                 encode(&())
             }
             "run" => {

@@ -3,6 +3,7 @@
 //! A message is a line: a name, a space and JSON. `return` and `raise` answer the last call, and
 //! any other name is a call, which either side may make while it waits. Strings carry raw bytes.
 
+use super::callbacks::Callbacks;
 use crate::stop::{Expired, Watch};
 use bstr::ByteSlice;
 use serde::Serialize;
@@ -21,9 +22,6 @@ pub(super) enum Broken {
     Expired,
     Raised(String),
 }
-
-/// Answers a call from Python.
-pub(super) type Handler<'a> = dyn FnMut(&str, &[u8]) -> Result<Vec<u8>, String> + 'a;
 
 struct RawBytes;
 
@@ -64,24 +62,23 @@ impl Channel {
         &mut self,
         name: &str,
         arguments: &impl Serialize,
-        watch: Watch,
-        handler: &mut Handler,
+        callbacks: &mut Callbacks,
     ) -> Result<T, Broken> {
         self.send(name, &encode(arguments))?;
-        decode(&self.serve(watch, handler)?).map_err(Broken::Raised)
+        decode(&self.serve(callbacks)?).map_err(Broken::Raised)
     }
 
     /// Answers calls until an answer comes.
-    pub(super) fn serve(&mut self, watch: Watch, handler: &mut Handler) -> Result<Vec<u8>, Broken> {
+    pub(super) fn serve(&mut self, callbacks: &mut Callbacks) -> Result<Vec<u8>, Broken> {
         loop {
-            let line = self.receive(watch)?;
+            let line = self.receive(callbacks.watch)?;
             match line.split_once_str(" ").ok_or(Broken::Closed)? {
                 (b"return", json) => return Ok(json.to_vec()),
                 (b"raise", json) => {
                     let message = decode::<bstr::BString>(json).map(|text| text.to_string());
                     return Err(Broken::Raised(message.unwrap_or_else(|why| why)));
                 }
-                (name, json) => match handler(&name.to_str_lossy(), json) {
+                (name, json) => match callbacks.answer(&name.to_str_lossy(), json) {
                     Ok(json) => self.send("return", &json)?,
                     Err(message) => self.send("raise", &encode(&message))?,
                 },

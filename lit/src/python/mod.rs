@@ -86,10 +86,9 @@ impl Interpreter {
         arguments: &impl Serialize,
         session: &Session,
     ) -> Result<Result<T, String>, Exit> {
-        let (mut channel, mut callbacks) = (self.channel.lock().unwrap(), Callbacks::new(session));
-        match channel.call(name, arguments, session.stop.watch(0.0), &mut |name, json| {
-            callbacks.answer(name, json)
-        }) {
+        let (mut channel, mut callbacks) =
+            (self.channel.lock().unwrap(), Callbacks::new(session, 0.0));
+        match channel.call(name, arguments, &mut callbacks) {
             Ok(value) => Ok(Ok(value)),
             Err(Broken::Raised(message)) => Ok(Err(message)),
             Err(Broken::Expired) => {
@@ -203,8 +202,8 @@ pub(crate) fn find_tests(
 
 #[derive(Deserialize)]
 struct Final {
-    /// By their numbers; none when the one config that was read is as it was.
-    configs: Option<Vec<Config>>,
+    /// By their numbers.
+    configs: Vec<Config>,
     settings: Settings,
     /// Reading them defines them, in order.
     #[serde(rename = "codes")]
@@ -222,7 +221,7 @@ pub(crate) fn finish(catalog: &mut Catalog, session: &Session) -> Result<Option<
         return Err(2);
     }
     for config in configs.iter_mut() {
-        if let Some(new) = config.python.and_then(|number| latest.as_ref()?.get(number)) {
+        if let Some(new) = config.python.and_then(|number| latest.get(number)) {
             *config = new.clone();
         }
     }
@@ -250,8 +249,7 @@ pub(crate) fn serve(session: &Session) -> Result<u8, Exit> {
         .as_fd()
         .try_clone_to_owned()
         .map_err(|error| session.log.fatal(&describe(&error)))?;
-    let mut callbacks = Callbacks::new(session);
-    let _ = Channel::new(socket.into())
-        .serve(session.stop.watch(0.0), &mut |name, json| callbacks.answer(name, json));
+    let mut callbacks = Callbacks::new(session, 0.0);
+    let _ = Channel::new(socket.into()).serve(&mut callbacks);
     Ok(0)
 }

@@ -13,7 +13,26 @@ macro_rules! package {
 }
 
 package! {
+    "BooleanExpression.py"
+    "LitConfig.py"
+    "Test.py"
+    "TestRunner.py"
+    "TestingConfig.py"
     "__init__.py"
+    "_data.py"
+    "_keywords.py"
+    "_runner.py"
+    "_server.py"
+    "formats/__init__.py"
+    "formats/base.py"
+    "formats/googletest.py"
+    "formats/shtest.py"
+    "llvm/__init__.py"
+    "llvm/_clang.py"
+    "llvm/config.py"
+    "llvm/subst.py"
+    "main.py"
+    "util.py"
 }
 
 /// The script that LLVM's CMake starts as `python3 PATH`. It belongs beside the link `lit`.

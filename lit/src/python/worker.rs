@@ -2,7 +2,7 @@
 
 use super::Interpreter;
 use super::callbacks::Callbacks;
-use super::channel::{Broken, Channel};
+use super::channel::{Broken, Channel, decode};
 use crate::config::Config;
 use crate::discovery::Test;
 use crate::outcome::{Outcome, TIMEOUT, UNRESOLVED};
@@ -69,19 +69,17 @@ impl Worker {
             Some(forked) => forked,
             empty => empty.insert(fork(python, session)?),
         };
-        let (mut callbacks, timeout) =
-            (Callbacks::new(session), session.timeout(&configs[test.config]));
-        let watch = session.stop.watch(if timeout > 0.0 { timeout + GRACE } else { 0.0 });
-        let arguments = (describe(test, configs), test.marks);
-        forked
-            .channel
-            .call("execute", &arguments, watch, &mut |name, json| callbacks.answer(name, json))
+        let timeout = session.timeout(&configs[test.config]);
+        let mut callbacks =
+            Callbacks::new(session, if timeout > 0.0 { timeout + GRACE } else { 0.0 });
+        forked.channel.call("execute", &(describe(test, configs), test.marks), &mut callbacks)
     }
 }
 
 /// What Python needs to find, or to make, the test's object.
 pub(super) fn describe(test: &Test, configs: &[Config]) -> impl serde::Serialize {
-    let suite = (configs[test.suite.config].python, owned_bytes(&test.suite.exec_root));
+    let crate::config::Suite { config, source_root, exec_root, .. } = &*test.suite;
+    let suite = (configs[*config].python, owned_bytes(source_root), owned_bytes(exec_root));
     (
         test.python.as_ref().map(|found| found.0),
         suite,
@@ -94,14 +92,15 @@ fn fork(python: &Interpreter, session: &Session) -> Result<Forked, Broken> {
     let failed =
         |error: std::io::Error| Broken::Raised(format!("Cannot start a Python worker: {error}"));
     let (ours, theirs) = UnixStream::pair().map_err(failed)?;
-    let (mut parent, watch) = (python.channel.lock().unwrap(), session.stop.watch(0.0));
-    let refuse = &mut |_: &str, _: &[u8]| Err("the runner is busy".to_owned());
-    parent.call::<()>("expect_socket", &[(); 0], watch, refuse)?;
+    let (mut parent, callbacks) =
+        (python.channel.lock().unwrap(), &mut Callbacks::new(session, 0.0));
+    parent.call::<()>("fork", &[(); 0], callbacks)?;
     let mut space = [std::mem::MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let (mut control, fds) = (SendAncillaryBuffer::new(&mut space), [theirs.as_fd()]);
     control.push(SendAncillaryMessage::ScmRights(&fds));
     sendmsg(&parent.socket, &[IoSlice::new(b"!")], &mut control, SendFlags::empty())
         .map_err(|e| failed(e.into()))?;
-    let pid = Pid::from_raw(parent.call("fork", &[(); 0], watch, refuse)?).ok_or(Broken::Closed)?;
+    let pid = decode(&parent.serve(callbacks)?).map_err(Broken::Raised)?;
+    let pid = Pid::from_raw(pid).ok_or(Broken::Closed)?;
     Ok(Forked { channel: Channel::new(ours), pid })
 }

@@ -1,0 +1,172 @@
+"""GoogleTest programs. Each runs in a few shards, and its own report gives the tests' results."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from lit import util
+from lit.formats.base import TestFormat
+from lit.Test import FAIL, PASS, SKIPPED, TIMEOUT, UNRESOLVED, UNSUPPORTED, Result, Test, TestSuite
+
+if TYPE_CHECKING:
+    from lit.LitConfig import LitConfig
+    from lit.TestingConfig import TestingConfig
+
+LARGEST_SHARD = 512
+
+
+class GoogleTest(TestFormat):
+    def __init__(
+        self,
+        test_sub_dirs: str,
+        test_suffix: str,
+        run_under: Iterable[str] | str = (),
+        test_prefix: str | None = None,
+    ) -> None:
+        self.test_sub_dirs = str(test_sub_dirs).split(";")
+        self.test_suffixes = {test_suffix, test_suffix + ".py"}
+        self.test_prefixes = {test_prefix} if test_prefix else None
+        self.run_under = run_under
+        self.seen_executables: set[str] = set()
+
+    def __deepcopy__(self, memo: object) -> GoogleTest:
+        """A subfolder's copy must not find again the programs that this one has."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self))
+        return copy
+
+    def prepareCmd(self, cmd: list[str]) -> list[str]:
+        under = shlex.split(self.run_under) if isinstance(self.run_under, str) else self.run_under
+        return [*under, *[sys.executable] * cmd[0].endswith(".py"), *cmd]
+
+    def get_num_tests(self, path: str, litConfig: LitConfig, localConfig: TestingConfig) -> Any:
+        command = self.prepareCmd([path, "--gtest_list_tests", "--gtest_filter=-*DISABLED_*"])
+        try:
+            listing = subprocess.check_output(command, env=localConfig.environment)
+        except (OSError, subprocess.CalledProcessError) as error:
+            output = getattr(error, "output", "")
+            litConfig.warning(
+                f"unable to discover google-tests in {path!r}: {error}. Process output: {output}"
+            )
+            return None
+        return sum(line.startswith(b"  ") for line in listing.splitlines())
+
+    def getTestsInDirectory(
+        self,
+        testSuite: TestSuite,
+        path_in_suite: tuple[str, ...],
+        litConfig: LitConfig,
+        localConfig: TestingConfig,
+    ) -> Iterator[Test]:
+        for subfolder in self.test_sub_dirs:
+            folder = testSuite.getSourcePath((*path_in_suite, subfolder))
+            if not os.path.isdir(folder):
+                continue
+            for name in util.listdir_files(folder, self.test_suffixes, None, self.test_prefixes):
+                program = os.path.join(folder, name)
+                if os.path.normpath(program) in self.seen_executables:
+                    continue
+                self.seen_executables.add(os.path.normpath(program))
+                count = self.get_num_tests(program, litConfig, localConfig)
+                for shard in _shards(count, litConfig.gtest_sharding):
+                    parts = [program, testSuite.config.name, str(os.getpid()), *shard]
+                    report = None if count is None else "-".join(parts) + ".json"
+                    path = (*path_in_suite, subfolder, name, *shard)
+                    yield Test(testSuite, path, localConfig, program, report)
+
+    def execute(self, test: Test, litConfig: LitConfig) -> Result:
+        if test.config.unsupported:
+            return Result(UNSUPPORTED, "Test is unsupported")
+        report = test.gtest_json_file
+        if report is None:
+            return Result(FAIL)
+        if litConfig.noExecute:
+            return Result(PASS)
+        variables = _variables(test, litConfig)
+        command = [*litConfig.valgrindArgs, *self.prepareCmd([test.getFilePath()])]
+        words = [f"{name}={value}" for name, value in variables.items()] + command
+        header = f"Script(shard):\n--\n{' '.join(words)}\n--\n"
+        environment = {**test.config.environment, **variables}
+        try:
+            seconds = test.config.maxIndividualTestTime
+            out, _, status = util.executeCommand(command, None, environment, None, seconds, True)
+        except util.ExecuteCommandTimeoutException as late:
+            return Result(TIMEOUT, f"{header}\n{late.out}\n--\nexit: {late.exitCode}\n--\n{late.msg}")
+        log = f"{header}\n{out}\n--\nexit: {status}\n--\n"
+        try:
+            with open(report, encoding="utf-8", errors="replace") as file:
+                groups = json.load(file)["testsuites"]
+        except FileNotFoundError:
+            return Result(FAIL, f"{log}shard JSON output does not exist: {report}")
+        except (ValueError, KeyError) as error:
+            return Result(FAIL, f"{log}shard JSON output cannot be read: {report}: {error}")
+        finally:
+            if os.path.exists(report):
+                os.remove(report)
+        return _summarize(test, list(_results(test, groups, out)), status, header, log)
+
+
+def _shards(tests: int | None, is_sharded: bool) -> list[tuple[str, ...]]:
+    """Each shard's last path components. There are enough to keep every core busy."""
+    if tests is None:
+        return [("failed_to_discover_tests_from_gtest",)]
+    if not is_sharded:
+        return [()]
+    size = LARGEST_SHARD
+    while size > 1 and -(-tests // size) < util.usable_core_count():
+        size //= 2
+    count = -(-tests // size)
+    return [(str(index), str(count)) for index in range(count)]
+
+
+def _variables(test: Test, litConfig: LitConfig) -> dict[str, str]:
+    variables = {"GTEST_OUTPUT": f"json:{test.gtest_json_file}"}
+    variables["GTEST_SHUFFLE"] = "1" if litConfig.order == "random" else "0"
+    if litConfig.gtest_sharding:
+        index, count = test.path_in_suite[-2:]
+        variables["GTEST_TOTAL_SHARDS"] = os.environ.get("GTEST_TOTAL_SHARDS", count)
+        variables["GTEST_SHARD_INDEX"] = os.environ.get("GTEST_SHARD_INDEX", index)
+    return variables
+
+
+def _results(test: Test, groups: list[Any], out: str) -> Iterator[tuple[tuple[str, ...], Result]]:
+    program = test.getFilePath()
+    depth = test.path_in_suite.index(os.path.basename(program)) + 1
+    for group in groups:
+        for case in group["testsuite"]:
+            if case["result"] == "SUPPRESSED":
+                continue
+            name = f"{group['name']}.{case['name']}"
+            result = Result(PASS, f"Script:\n--\n{program} --gtest_filter={name}\n--\n")
+            if "failures" in case:
+                printed = out.partition(f"[ RUN      ] {name}\n")[2].partition("[  FAILED  ]")[0]
+                messages = "".join(failure["failure"] + "\n" for failure in case["failures"])
+                result.code = FAIL
+                result.output += (printed + "\n\n" if printed else "") + messages
+            elif case["result"] == "SKIPPED":
+                result.code = SKIPPED
+            elif case["result"] != "COMPLETED":
+                result.code = UNRESOLVED
+                result.output += "unresolved test result\n"
+            result.elapsed = float(str(case.get("time", 0)).rstrip("s"))
+            result.start = time.time() - result.elapsed
+            yield (*test.path_in_suite[:depth], group["name"], case["name"]), result
+
+
+def _summarize(test: Test, parts: list[Any], status: int, header: str, log: str) -> Result:
+    failures = "".join(part.output + "\n" for _, part in parts if part.code.isFailure)
+    shard = Result(FAIL, f"{header}\n{failures}") if failures else Result(PASS)
+    if status and not failures:
+        # Every test passed, but the program did not: a sanitizer found a leak, say.
+        shard = Result(FAIL, log)
+        parts.append((test.path_in_suite, Result(FAIL, log, 0.0)))
+    if not test.isExpectedToFail():
+        shard.parts = parts
+    return shard
