@@ -27,6 +27,9 @@ pub(crate) struct InputFlags {
     /// Declare the globals that the input lacks, and drop the attachments that it lacks
     #[arg(long)]
     allow_incomplete_ir: bool,
+    /// Keep debug-info types apart even if they have the same identifier
+    #[arg(long)]
+    disable_debug_info_type_map: bool,
     /// The longest name that a local value may have
     #[arg(long, value_name = "bytes", value_parser = flags::signed)]
     non_global_value_max_name_size: Option<i32>,
@@ -57,6 +60,7 @@ pub(crate) fn load(
         name_limit: limit
             .map_or(Function::NAME_LIMIT, |limit| limit.try_into().unwrap_or(usize::MAX)),
         allow_incomplete: flags.allow_incomplete_ir,
+        merge_identified_types: !flags.disable_debug_info_type_map,
     };
     let text = without_bom(&bytes);
     let mut module = litkit_ir_text::read(text, name, &options)

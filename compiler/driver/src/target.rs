@@ -1,7 +1,8 @@
 //! The flags that say what machine a module is for.
 
 use crate::{Reported, Run};
-use litkit_ir::{Attribute, Module, Triple};
+use litkit_ir::{Attribute, Context, DataLayout, Module, Triple};
+use litkit_tool::Stream;
 
 const DENORMAL_MODES: [&str; 4] = ["ieee", "preserve-sign", "positive-zero", "dynamic"];
 const FRAME_POINTERS: [&str; 5] = ["all", "non-leaf", "non-leaf-no-reserve", "reserved", "none"];
@@ -12,7 +13,7 @@ pub(crate) struct TargetFlags {
     #[arg(long, value_name = "triple")]
     mtriple: Option<String>,
     /// Replace the module's data layout
-    #[arg(long, value_name = "layout")]
+    #[arg(long, value_name = "layout", value_parser = valid_layout)]
     data_layout: Option<String>,
     /// The processor, for functions that name none
     #[arg(long, value_name = "cpu")]
@@ -31,6 +32,10 @@ pub(crate) struct TargetFlags {
     denormal_fp_math_f32: Option<String>,
 }
 
+fn valid_layout(text: &str) -> Result<String, String> {
+    DataLayout::parse(Context::new(), text).map(|_| text.to_owned())
+}
+
 impl TargetFlags {
     pub(crate) fn triple(&self) -> Option<Triple> {
         self.mtriple.as_deref().filter(|text| !text.is_empty()).map(Triple::normalized)
@@ -43,6 +48,13 @@ impl TargetFlags {
     /// Checks the module's architecture, and writes the flags into its functions' attributes.
     pub(crate) fn apply(&self, run: &mut Run, module: &mut Module) -> Result<(), Reported> {
         let triple = &module.triple;
+        if !triple.0.is_empty() && module.layout.text().is_empty() {
+            let warning = format!(
+                "{}: warning: failed to infer data layout from target triple\n",
+                run.program
+            );
+            run.host.print(Stream::Stderr, warning);
+        }
         if !triple.has_known_arch() && !matches!(triple.arch(), "" | "unknown") {
             return Err(
                 run.fail(format!("unrecognized architecture '{}' provided.", triple.arch()))

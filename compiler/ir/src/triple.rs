@@ -4,10 +4,6 @@
 #[derive(Clone, Default, PartialEq, Eq, Debug)]
 pub struct Triple(pub String);
 
-const VENDORS: &[&str] = &[
-    "apple", "pc", "scei", "sie", "fsl", "ibm", "img", "mti", "nvidia", "csr", "amd", "mesa",
-    "suse", "oe", "intel", "meta",
-];
 const DARWINS: &[&str] =
     &["darwin", "macos", "ios", "tvos", "watchos", "xros", "visionos", "bridgeos", "driverkit"];
 const OTHER_SYSTEMS: &[&str] = &[
@@ -135,7 +131,10 @@ impl Triple {
         let is_system =
             |part: &str| starts_with_any(part, DARWINS) || starts_with_any(part, OTHER_SYSTEMS);
         let is_environment = |part: &str| starts_with_any(part, ENVIRONMENTS) && !is_system(part);
-        if parts.get(1).is_some_and(|&part| is_system(part) && !VENDORS.contains(&part)) {
+        if parts.len() == 3 && is_environment(parts[1]) && is_system(parts[2]) {
+            parts.swap(1, 2);
+        }
+        if parts.get(1).is_some_and(|&part| is_system(part)) {
             parts.insert(1, "");
         }
         if let Some(at @ 1..=2) = parts.iter().position(|part| is_environment(part)) {

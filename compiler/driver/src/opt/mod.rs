@@ -41,9 +41,7 @@ struct Flags {
 
 pub fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
     match flags::parse(args, host) {
-        Ok(flags) => {
-            run(&mut Run { host, program: flags::program_name(args) }, &flags).map_or(1, |()| 0)
-        }
+        Ok(flags) => run(&mut Run::new(args, host), &flags).map_or(1, |()| 0),
         Err(code) => code,
     }
 }

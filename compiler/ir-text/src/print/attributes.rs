@@ -58,8 +58,17 @@ impl Printer<'_> {
                 });
                 self.put(")")
             }
-            Attribute::String(key, value) => self.quoted(cx.text(key)).property("=", value),
+            Attribute::String(key, value) => self.key(cx.text(key)).property("=", value),
         }
+    }
+
+    /// LLVM escapes nothing in a key. That is followed as far as it can be read back.
+    fn key(&mut self, key: &[u8]) -> &mut Self {
+        if key.iter().any(|byte| b"\"\\".contains(byte)) {
+            return self.quoted(key);
+        }
+        self.put("\"").out.extend_from_slice(key);
+        self.put("\"")
     }
 
     fn payload(&mut self, kind: Attr, value: u64) -> &mut Self {

@@ -7,6 +7,9 @@ use litkit_ir::{
 };
 use num_bigint::BigUint;
 
+/// From here on every splat has the short form, lest a line of input fill a disk.
+const SHORT_FORM_LANES: u64 = 1 << 20;
+
 impl Printer<'_> {
     pub fn typed_constant(&mut self, constant: Constant) -> &mut Self {
         self.ty(self.cx.constant_type(constant)).put(" ").constant(constant)
@@ -77,7 +80,9 @@ impl Printer<'_> {
     pub(super) fn mask(&mut self, mask: Constant) -> &mut Self {
         let ty = self.cx.constant_type(mask);
         match (self.cx.constant(mask), self.cx.element_count(ty)) {
-            (ConstantKind::Splat(lane), Some(len)) => self.ty(ty).put(" ").lanes(lane, len),
+            (ConstantKind::Splat(lane), Some(len @ ..SHORT_FORM_LANES)) => {
+                self.ty(ty).put(" ").lanes(lane, len)
+            }
             _ => self.typed_constant(mask),
         }
     }
@@ -91,7 +96,7 @@ impl Printer<'_> {
         use ConstantKind::{Float, Int, WideInt};
         let cx = self.cx;
         match (cx.constant(lane), cx.element_count(ty)) {
-            (Int(_) | WideInt(_) | Float(_), _) => {
+            (Int(_) | WideInt(_) | Float(_), _) | (_, Some(SHORT_FORM_LANES..)) => {
                 self.put("splat (").typed_constant(lane).put(")")
             }
             (_, Some(len)) => self.lanes(lane, len),
@@ -153,26 +158,30 @@ fn float_text(ty: Type, bits: u128) -> String {
 
 /// Six significant digits, if they give the value back.
 fn short_decimal(value: f64) -> Option<String> {
-    let rounded = format!("{value:.5e}");
-    let (digits, exponent) = rounded.split_once('e')?;
-    let exponent: i32 = exponent.parse().ok()?;
-    let reads_back = rounded.parse() == Ok(value) && !loses_rounding_digit(value, digits);
-    reads_back.then(|| format!("{digits}0e{exponent:+03}"))
+    // The nearest six digits are the best chance, and are quick to try.
+    if !value.is_finite() || format!("{value:.5e}").parse() != Ok(value) {
+        return None;
+    }
+    let (digits, exponent) = if value == 0.0 { (0, 0) } else { six_digits(value.abs()) };
+    let sign = if value.is_sign_negative() { "-" } else { "" };
+    let text = format!("{sign}{}.{:05}0e{exponent:+03}", digits / 100_000, digits % 100_000);
+    (text.parse() == Ok(value)).then_some(text)
 }
 
-/// LLVM first cuts the exact decimal expansion to about twenty bits. If only six digits are left,
-/// it cannot round up, and so it writes 0.7 (which is 0.69999…) in hexadecimal.
-fn loses_rounding_digit(value: f64, rounded: &str) -> bool {
-    if value == 0.0 {
-        return false;
-    }
-    let (biased, fraction) = (value.abs().to_bits() >> 52, value.to_bits() & ((1 << 52) - 1));
+/// The digits that LLVM writes, and the power of ten of the first. It cuts the exact expansion to
+/// about twenty bits before it rounds. That may leave no digit to round by: 0.7, which is
+/// 0.69999…, becomes 0.699999, and so is written in hexadecimal.
+fn six_digits(value: f64) -> (u64, i64) {
+    let (biased, fraction) = (value.to_bits() >> 52, value.to_bits() & ((1 << 52) - 1));
     let significand = fraction | u64::from(biased != 0) << 52;
-    let exponent = biased.max(1) as i32 - 1075 + significand.trailing_zeros() as i32;
-    let factor = BigUint::from(if exponent < 0 { 5u8 } else { 2 }).pow(exponent.unsigned_abs());
+    let twos = biased.max(1) as i32 - 1075 + significand.trailing_zeros() as i32;
+    let factor = BigUint::from(if twos < 0 { 5u8 } else { 2 }).pow(twos.unsigned_abs());
     let exact = factor * (significand >> significand.trailing_zeros());
     let dropped = exact.bits().saturating_sub(20) * 59 / 196;
-    let kept = (exact / BigUint::from(10u8).pow(dropped as u32)).to_string();
-    let rounded = rounded.bytes().filter(u8::is_ascii_digit);
-    kept.len() <= 6 && !kept.bytes().chain(std::iter::repeat(b'0')).take(6).eq(rounded)
+    let kept = u64::try_from(exact / BigUint::from(10u8).pow(dropped as u32)).unwrap_or(1);
+    let exponent = i64::from(twos.min(0)) + dropped as i64 + i64::from(kept.ilog10());
+    match (kept * 1_000_000 / 10u64.pow(kept.ilog10()) + 5) / 10 {
+        1_000_000 => (100_000, exponent + 1),
+        digits => (digits, exponent),
+    }
 }

@@ -164,7 +164,7 @@ impl Printer<'_> {
                     None => self.put("0"),
                 }
             }
-            Bound | ConstantBound if int().is_some() => self.joined("", int(), Self::signed),
+            Bound if int().is_some() => self.joined("", int(), Self::signed),
             ExprBound => match value.as_node().map(|bound| cx.node(bound)) {
                 Some(bound)
                     if bound.kind == NodeKind::Expression
@@ -204,6 +204,11 @@ fn is_shown(cx: &litkit_ir::Context, node: &NodeRef, spec: &FieldSpec, value: Me
             | Field::PtrAuthAuthenticatesNullValues,
         ) => is_set(Field::PtrAuthKey),
         (_, Field::PtrAuthExtraDiscriminator) => is_set(Field::PtrAuthKey) && !value.is_null(),
+        (_, Field::Size | Field::Offset)
+            if value.as_constant().is_some_and(|size| cx.is_zero(size)) =>
+        {
+            false
+        }
         _ => spec.always || value != cx.number(spec.default.into()),
     }
 }

@@ -35,11 +35,14 @@ pub struct Printer<'a> {
     other_locals: FxHashMap<Global, LocalNumbers>,
 }
 
-/// A type as an error message shows it.
+/// A type as an error message shows it: a named struct comes with its definition.
 pub fn type_name(module: &Module, ty: Type) -> String {
     let numbering = Numbering::empty(module);
     let mut printer = Printer::new(&numbering);
     printer.ty(ty);
+    if ty.is_named_struct() {
+        printer.put(" = type ").type_body(ty);
+    }
     String::from_utf8_lossy(&printer.out).into_owned()
 }
 

@@ -52,9 +52,8 @@ impl Reader<'_> {
         self.lex.expect(b'{', "expected '{' here")?;
         let set = self.function_attributes_in(true)?.set;
         self.lex.expect(b'}', "unterminated attribute group")?;
-        let group = self.found.groups.entry(number).or_default();
-        *group = group.with(self.cx, set.items(self.cx).iter().copied());
-        check(!group.is_empty(), at, "attribute group has no attributes")
+        self.found.groups.insert(number, set);
+        check(!set.is_empty(), at, "attribute group has no attributes")
     }
 
     pub(super) fn function_attributes(&mut self) -> Result<FunctionAttrs> {
@@ -90,6 +89,7 @@ impl Reader<'_> {
         items.extend(
             (memory != MemoryEffects::UNKNOWN).then(|| Attribute::Int(Attr::Memory, memory.bits())),
         );
+        items.retain(|item| *item != Attribute::Int(Attr::VScaleRange, 0));
         attrs.set = self.attribute_set(&items);
         Ok(attrs)
     }

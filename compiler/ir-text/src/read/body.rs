@@ -11,6 +11,7 @@ use memchr::{memchr_iter, memmem};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum LocalId<'a> {
@@ -108,7 +109,7 @@ impl<'a> Reader<'a> {
 
     fn forward_reference(&mut self, id: LocalId<'a>, ty: Type, at: usize) -> Result<Value> {
         check(!ty.is_function(), at, "functions are not values, refer to them as pointers")?;
-        check(ty.is_first_class(), at, "invalid use of a non-first-class type")?;
+        check(self.cx.is_first_class(ty), at, "invalid use of a non-first-class type")?;
         check(
             !matches!(&id, LocalId::Name(name) if name.len() > self.options.name_limit),
             at,
@@ -322,15 +323,15 @@ impl<'a> Reader<'a> {
             )?;
             match r.attachment()? {
                 (MdKind::DBG, location) => r.f.set_location(inst, Some(location)),
-                (kind, node) => {
-                    others.retain(|other| other.0 != kind);
-                    others.push((kind, node));
-                }
+                other => others.push(other),
             }
             Ok(())
         })?;
         if !others.is_empty() {
-            let intern = |others: &SmallVec<_>| Attachments::new(self.cx, others.iter().copied());
+            // Of two of a kind, the later one counts.
+            let intern = |others: &SmallVec<_>| {
+                Attachments::new(self.cx, others.iter().copied().collect::<BTreeMap<_, _>>())
+            };
             self.f.set_attachments(
                 inst,
                 *self.found.attachments.entry(others).or_insert_with_key(intern),

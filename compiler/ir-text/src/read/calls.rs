@@ -123,7 +123,7 @@ impl Reader<'_> {
             }
             let ty = self.ty()?;
             check(
-                ty.is_first_class() && ty != Type::LABEL,
+                self.cx.is_first_class(ty) && ty != Type::LABEL,
                 at,
                 "invalid type for function argument",
             )?;

@@ -110,7 +110,7 @@ impl Reader<'_> {
         };
         match ty.float_bits() {
             _ if written == ty => Ok(bits),
-            Some(width) if Some(width) > written.float_bits() && float::fits_double(written) => {
+            Some(width) if Some(width) >= written.float_bits() && float::fits_double(written) => {
                 self.lex.fail_here(format!(
                     "floating point constant does not have type '{}'",
                     self.show(ty)
@@ -126,7 +126,7 @@ impl Reader<'_> {
     /// `null`, `none`, `undef`, `poison` or `zeroinitializer`.
     fn filler(&mut self, ty: Type) -> Result<Constant> {
         let (at, word) = (self.lex.start, self.lex.text);
-        let is_value = ty.is_first_class() && !matches!(ty, Type::LABEL | Type::METADATA);
+        let is_value = self.cx.is_first_class(ty) && !matches!(ty, Type::LABEL | Type::METADATA);
         self.lex.advance();
         match word {
             b"undef" => {

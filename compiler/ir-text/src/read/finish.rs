@@ -3,10 +3,10 @@
 
 use super::attributes::Groups;
 use super::node_table::NodeTable;
-use super::{Id, ReadOptions, Result, check, error, lossy, upgrade};
+use super::{Id, ReadOptions, Result, check, error, lossy, merge, upgrade};
 use litkit_ir::{
-    Attachments, Attr, AttrList, AttrSet, Block, Context, EntityRef, Field, Function, Global,
-    GlobalData, Inst, MdKind, Module, NamedMetadata, Node, Selection, Symbol, dwarf,
+    Attachments, Attr, AttrList, AttrSet, Block, Function, Global, GlobalData, Inst, MdKind,
+    Module, NamedMetadata, Node, Selection, Symbol,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -48,7 +48,9 @@ pub(super) struct Findings {
     /// Each with the earlier node that has the same content.
     pub(super) duplicates: Vec<(Node, Node)>,
     /// The composite types that have an `identifier`.
-    pub(super) identified_types: Vec<(Symbol, Node)>,
+    pub(super) identified_types: Vec<Node>,
+    /// The nodes that may be members of such a type.
+    pub(super) members: Vec<Node>,
     /// The kinds of attachment that are not fixed, in the order in which they were first read.
     pub(super) custom_kinds: Vec<MdKind>,
     pub(super) orders_global_uses: bool,
@@ -87,15 +89,15 @@ pub(super) fn finish(
     if let Some(&(name, at)) = missing.min_by_key(|&&(name, at)| (cx.text(name), at)) {
         return error(at, format!("use of undefined comdat '${}'", lossy(cx.text(name))));
     }
-    resolve_undefined_globals(module, found.global_uses, options)?;
-    let undefined = nodes.undefined();
-    if let Some(&(number, _, at)) = undefined.iter().min()
-        && !(options.allow_incomplete && upgrade::drop_undefined_nodes(module, &undefined))
-    {
+    resolve_undefined_globals(module, std::mem::take(&mut found.global_uses), options)?;
+    let mut undefined = nodes.undefined();
+    if options.allow_incomplete && !undefined.is_empty() {
+        upgrade::drop_undefined_nodes(module, &mut undefined);
+    }
+    if let Some(&(number, _, at)) = undefined.iter().min() {
         return error(at, format!("use of undefined metadata '!{number}'"));
     }
-    found.duplicates.extend(same_identifier(cx, &found.identified_types));
-    merge_nodes(module, found.duplicates);
+    merge::merge_nodes(module, &found);
     let tags =
         found.attachments.values().filter_map(|attachments| attachments.get(cx, MdKind::TBAA));
     upgrade::upgrade(module, tags);
@@ -162,55 +164,4 @@ fn resolve_undefined_globals(
         Some(&(_, id, at)) => error(at, format!("use of undefined value '@{}'", id.show(cx))),
         None => Ok(()),
     }
-}
-
-/// Composite types with one identifier are one type: the first definition, or else the first.
-fn same_identifier(cx: &'static Context, types: &[(Symbol, Node)]) -> Vec<(Node, Node)> {
-    let is_declaration =
-        |node| cx.node(node).number(Field::Flags) & dwarf::FLAG_FORWARD_DECLARATION != 0;
-    let key = |identifier: Symbol, node| (identifier, cx.node(node).tag());
-    let mut chosen = FxHashMap::default();
-    for &(identifier, node) in types {
-        let best = chosen.entry(key(identifier, node)).or_insert(node);
-        if is_declaration(*best) && !is_declaration(node) {
-            *best = node;
-        }
-    }
-    let pairs = types.iter().map(|&(identifier, node)| (node, chosen[&key(identifier, node)]));
-    pairs.filter(|(node, best)| node != best).collect()
-}
-
-/// Replaces each duplicate everywhere. That may make the nodes that refer to it duplicates too.
-fn merge_nodes(module: &mut Module, mut pending: Vec<(Node, Node)>) {
-    if pending.is_empty() {
-        return;
-    }
-    let cx = module.cx;
-    let mut users = vec![Vec::new(); cx.node_count()];
-    for user in (0..cx.node_count()).map(Node::new) {
-        for (index, operand) in cx.node(user).operands().enumerate() {
-            operand.as_node().inspect(|node| users[node.index()].push((user, index)));
-        }
-    }
-    let mut replaced: FxHashMap<Node, Node> = pending.iter().copied().collect();
-    let resolve = |replaced: &FxHashMap<Node, Node>, node| {
-        std::iter::successors(Some(node), |node| replaced.get(node).copied()).last().unwrap_or(node)
-    };
-    while let Some((old, _)) = pending.pop() {
-        let (new, moved) = (resolve(&replaced, old), std::mem::take(&mut users[old.index()]));
-        moved.iter().for_each(|&(user, index)| cx.set_node_operand(user, index, new.into()));
-        for &(user, _) in &moved {
-            if user == new {
-                cx.make_distinct(user);
-            } else if !cx.node(user).distinct && !replaced.contains_key(&user) {
-                let first = resolve(&replaced, cx.intern_node(user));
-                if first != user {
-                    replaced.insert(user, first);
-                    pending.push((user, first));
-                }
-            }
-        }
-        users[new.index()].extend(moved);
-    }
-    module.map_nodes(&|node| resolve(&replaced, node));
 }

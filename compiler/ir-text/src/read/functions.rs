@@ -5,11 +5,12 @@ use super::finish::Definition;
 use super::globals::placeholder;
 use super::lexer::Token;
 use super::types::can_be_result;
-use super::{Id, Reader, Result, check, error};
+use super::{Id, Reader, Result, check, error, lossy};
 use litkit_ir::{
     Attachments, Attr, AttrList, AttrSet, CallingConv, Constant, FunctionHeader, Global,
     GlobalData, GlobalKind, Linkage, Symbol, Type, UnnamedAddr,
 };
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use std::borrow::Cow;
 
@@ -27,11 +28,17 @@ pub(super) type Params<'a> = SmallVec<[Param<'a>; 6]>;
 impl<'a> Reader<'a> {
     pub(super) fn function_declaration(&mut self) -> Result<()> {
         self.lex.advance();
-        let mut attachments = Attachments::EMPTY;
-        while self.lex.token == Token::MetadataName {
-            self.global_attachment(&mut attachments)?;
+        let attachments = self.function_attachments()?;
+        let (global, mut data, groups, params) = self.function_header(false)?;
+        let mut names = FxHashSet::default();
+        if let Some(param) =
+            params.iter().find(|param| !param.name.is_empty() && !names.insert(&param.name))
+        {
+            return error(
+                param.offset,
+                format!("redefinition of argument '%{}'", lossy(&param.name)),
+            );
         }
-        let (global, mut data, groups, _) = self.function_header(false)?;
         if let Some(&(_, at)) =
             self.found.block_addresses.get(&global).and_then(|labels| labels.first())
         {
@@ -45,13 +52,19 @@ impl<'a> Reader<'a> {
     pub(super) fn function_definition(&mut self) -> Result<()> {
         self.lex.advance();
         let (global, mut data, groups, params) = self.function_header(true)?;
-        while self.lex.token == Token::MetadataName {
-            self.global_attachment(&mut data.attachments)?;
-        }
+        data.attachments = self.function_attachments()?;
         let body = Some(self.function_body(global, data.value_type, params)?);
         let call_groups = std::mem::take(&mut self.locals.call_groups);
         self.add_definition(Definition { global, data, groups, body, call_groups });
         Ok(())
+    }
+
+    fn function_attachments(&mut self) -> Result<Attachments> {
+        let mut attachments = Vec::new();
+        while self.lex.token == Token::MetadataName {
+            attachments.push(self.attachment()?);
+        }
+        Ok(Attachments::new(self.cx, attachments))
     }
 
     fn function_header(
@@ -224,7 +237,7 @@ impl<'a> Reader<'a> {
         }
         *next_number = number + u64::from(name.is_empty());
         check(
-            ty.is_first_class() && ty != Type::LABEL,
+            self.cx.is_first_class(ty) && ty != Type::LABEL,
             offset,
             "invalid type for function argument",
         )?;

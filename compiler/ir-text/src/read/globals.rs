@@ -209,9 +209,8 @@ impl Reader<'_> {
             "invalid type for global variable",
         )?;
         let global = self.new_global(id, at, space, (type_at, "global"))?;
-        while self.lex.eat(b',') {
-            self.variable_property(global, &mut data, &mut variable)?;
-        }
+        data.attachments =
+            self.properties(true, |r| r.variable_property(global, &mut data, &mut variable))?;
         data.kind = GlobalKind::Variable(variable);
         let attrs = self.function_attributes()?;
         data.set_attrs(AttrList::new(self.cx, attrs.set, AttrSet::EMPTY, &[]));
@@ -235,8 +234,6 @@ impl Reader<'_> {
             let known = CODE_MODELS.contains(&&*lossy(self.lex.text));
             check(known, self.lex.start, "expected global code model string")?;
             variable.code_model = self.property_string("expected global code model string")?;
-        } else if self.lex.token == Token::MetadataName {
-            self.global_attachment(&mut data.attachments)?;
         } else if let Some(sanitizer) = self.lex.listed_word(Sanitizers::WORDS) {
             variable.sanitizers |= sanitizer;
         } else {
@@ -251,11 +248,21 @@ impl Reader<'_> {
         self.symbol()
     }
 
-    pub(super) fn global_attachment(&mut self, attachments: &mut Attachments) -> Result<()> {
-        let new = self.attachment()?;
-        *attachments =
-            Attachments::new(self.cx, attachments.items(self.cx).iter().copied().chain([new]));
-        Ok(())
+    /// `, property` as often as it stands there. `other` reads those that are not attachments.
+    fn properties(
+        &mut self,
+        has_attachments: bool,
+        mut other: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<Attachments> {
+        let mut attachments = Vec::new();
+        while self.lex.eat(b',') {
+            if has_attachments && self.lex.token == Token::MetadataName {
+                attachments.push(self.attachment()?);
+            } else {
+                other(self)?;
+            }
+        }
+        Ok(Attachments::new(self.cx, attachments))
     }
 
     fn alias_or_ifunc(
@@ -284,14 +291,10 @@ impl Reader<'_> {
         };
         data.kind = if is_alias { GlobalKind::Alias(target) } else { GlobalKind::IFunc(target) };
         let global = self.new_global(id, at, space, (type_at, "alias"))?;
-        while self.lex.eat(b',') {
-            if !is_alias && self.lex.token == Token::MetadataName {
-                self.global_attachment(&mut data.attachments)?;
-            } else {
-                self.lex.expect_word("partition", "unknown alias or ifunc property!")?;
-                data.partition = self.property_string("expected partition string")?;
-            }
-        }
+        data.attachments = self.properties(!is_alias, |r| {
+            r.lex.expect_word("partition", "unknown alias or ifunc property!")?;
+            r.property_string("expected partition string").map(|name| data.partition = name)
+        })?;
         self.add_definition(Definition::new(global, data, Default::default()));
         Ok(())
     }

@@ -16,6 +16,7 @@ impl Reader<'_> {
         use Opcode::*;
         let at = self.lex.start;
         let Some(opcode) = self.lex.keyword(Opcode::from_name) else { return self.tail_call() };
+        let at = if opcode == Call { self.lex.start } else { at };
         let flags = self.flags(opcode);
         let inst = match opcode {
             Load => self.load(),
@@ -41,15 +42,14 @@ impl Reader<'_> {
     }
 
     fn tail_call(&mut self) -> Result<Inst> {
-        let at = self.lex.start;
         check(
             self.lex.token != Token::End,
-            at,
+            self.lex.start,
             "found end of file when expecting more instructions",
         )?;
         let tail = self.lex.expect_keyword(TailKind::from_name, "expected instruction opcode")?;
         self.lex.expect_word("call", "expected 'tail call', 'musttail call', or 'notail call'")?;
-        let flags = self.flags(Opcode::Call);
+        let (at, flags) = (self.lex.start, self.flags(Opcode::Call));
         let inst = self.call(Opcode::Call, Some(tail))?;
         self.set_flags(inst, flags, at)
     }
@@ -185,7 +185,7 @@ impl Reader<'_> {
 
     fn phi(&mut self) -> Result<Inst> {
         let (at, ty) = (self.lex.start, self.ty()?);
-        check(ty.is_first_class(), at, "phi node must have first class type")?;
+        check(self.cx.is_first_class(ty), at, "phi node must have first class type")?;
         let phi = self.f.create(Op::new(Opcode::Phi, ty), &[]);
         let mut more = self.lex.at(b'[');
         while more {
@@ -204,7 +204,7 @@ impl Reader<'_> {
     fn va_arg(&mut self) -> Result<Inst> {
         let list = self.typed_value_then_comma("expected ',' after vaarg operand")?;
         let (at, ty) = (self.lex.start, self.ty()?);
-        check(ty.is_first_class(), at, "va_arg requires operand with first class type")?;
+        check(self.cx.is_first_class(ty), at, "va_arg requires operand with first class type")?;
         Ok(self.f.create(Op::new(Opcode::VaArg, ty), &[list]))
     }
 

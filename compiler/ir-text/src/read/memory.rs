@@ -23,6 +23,11 @@ impl Reader<'_> {
             let count_at = self.lex.start;
             count = self.typed_value()?;
             more = self.more_operands();
+            check(
+                !more || matches!(self.lex.word_text(), b"align" | b"addrspace"),
+                self.lex.start,
+                "expected metadata or 'align'",
+            )?;
             check(self.f.ty(count).is_int(), count_at, "element count must have integer type")?;
         }
         if more && self.lex.eat_word("align") {
@@ -97,7 +102,7 @@ impl Reader<'_> {
         }
         let align = self.trailing_alignment()?;
         check(
-            self.f.ty(address).is_ptr() && ty.is_first_class(),
+            self.f.ty(address).is_ptr() && self.cx.is_first_class(ty),
             at,
             "load operand must be a pointer to a first class type",
         )?;
@@ -127,6 +132,7 @@ impl Reader<'_> {
         }
         let (align, ty) = (self.trailing_alignment()?, self.f.ty(value));
         check(self.f.ty(address).is_ptr(), address_at, "store operand must be a pointer")?;
+        check(self.cx.is_first_class(ty), at, "store operand must be a first class value")?;
         check(
             !atomic || align.is_some(),
             at,

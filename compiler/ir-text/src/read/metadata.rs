@@ -2,6 +2,7 @@
 
 use super::instructions::Values;
 use super::lexer::Token;
+use super::merge::member_name;
 use super::{Reader, Result, check, error};
 use litkit_ir::{Field, MdKind, Metadata, Node, NodeKind, Record, RecordKind, Type, Value};
 use smallvec::SmallVec;
@@ -60,10 +61,14 @@ impl Reader<'_> {
         distinct: bool,
         operands: &[Metadata],
     ) -> bool {
-        let identifier = kind.slot(Field::Identifier).and_then(|slot| operands[slot].as_string());
-        let distinct = distinct || identifier.is_some() || operands.contains(&node.into());
+        let field = |field| kind.slot(field).map_or(Metadata::NULL, |slot| operands[slot]);
+        let identified = self.options.merge_identified_types && !field(Field::Identifier).is_null();
+        let distinct = distinct || identified || operands.contains(&node.into());
         let Some(first) = self.cx.fill_node(node, kind, distinct, operands) else { return false };
-        self.found.identified_types.extend(identifier.map(|identifier| (identifier, node)));
+        let is_member = !distinct
+            && member_name(kind, || self.cx.as_number(field(Field::Tag)).unwrap_or(0)).is_some();
+        self.found.identified_types.extend(identified.then_some(node));
+        self.found.members.extend(is_member.then_some(node));
         self.found.duplicates.extend((first != node).then_some((node, first)));
         true
     }

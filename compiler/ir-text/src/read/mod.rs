@@ -18,6 +18,7 @@ mod inline_asm;
 mod instructions;
 mod lexer;
 mod memory;
+mod merge;
 mod metadata;
 mod module;
 mod node_table;
@@ -47,12 +48,20 @@ pub struct ReadOptions {
     pub name_limit: usize,
     /// Declare globals that are not defined, and drop attachments that are not.
     pub allow_incomplete: bool,
+    /// Make one type of the `DICompositeType`s that have the same `identifier`.
+    pub merge_identified_types: bool,
 }
 
 impl Default for ReadOptions {
     fn default() -> Self {
         let name_limit = Function::NAME_LIMIT;
-        ReadOptions { triple: None, data_layout: None, name_limit, allow_incomplete: false }
+        ReadOptions {
+            triple: None,
+            data_layout: None,
+            name_limit,
+            allow_incomplete: false,
+            merge_identified_types: true,
+        }
     }
 }
 
@@ -101,6 +110,10 @@ fn error<T>(offset: usize, message: impl Into<String>) -> Result<T> {
 #[inline]
 fn check(condition: bool, offset: usize, message: &str) -> Result<()> {
     if condition { Ok(()) } else { error(offset, message) }
+}
+
+fn too_deep<T>(offset: usize) -> Result<T> {
+    error(offset, format!("nested more than {NESTING_LIMIT} levels deep"))
 }
 
 fn lossy(text: &[u8]) -> std::borrow::Cow<'_, str> {
@@ -216,7 +229,7 @@ impl<'a> Reader<'a> {
     #[inline]
     fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth >= NESTING_LIMIT {
-            return self.lex.fail_here(format!("nested more than {NESTING_LIMIT} levels deep"));
+            return too_deep(self.lex.start);
         }
         self.depth += 1;
         let result = read(self);

@@ -83,6 +83,7 @@ fn join(mut all: Findings, next: Findings) -> Option<Findings> {
     all.attachments.extend(next.attachments);
     all.duplicates.extend(next.duplicates);
     all.identified_types.extend(next.identified_types);
+    all.members.extend(next.members);
     all.has_records |= next.has_records;
     all.has_debug_intrinsics |= next.has_debug_intrinsics;
     (all_new && !(all.has_records && all.has_debug_intrinsics)).then_some(all)

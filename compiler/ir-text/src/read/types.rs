@@ -1,7 +1,7 @@
 //! Types, and the definitions of named ones.
 
 use super::lexer::Token;
-use super::{Id, Reader, Result, check, error, lossy};
+use super::{Id, Reader, Result, check, error, lossy, too_deep};
 use litkit_ir::{NESTING_LIMIT, Symbol, TargetTypeUses, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -13,6 +13,8 @@ pub(super) struct TypeTable<'a> {
     entries: FxHashMap<Id, Entry>,
     /// By their spelling: a cache in front of `entries`.
     spelled: FxHashMap<&'a [u8], Type>,
+    /// How deep the types that names are mere aliases of are, written out.
+    depths: FxHashMap<Type, u32>,
 }
 
 #[derive(Clone, Copy)]
@@ -30,7 +32,7 @@ impl TypeTable<'_> {
 }
 
 fn can_be_element(ty: Type) -> bool {
-    ty.is_first_class() && !matches!(ty, Type::LABEL | Type::METADATA | Type::TOKEN)
+    !ty.is_function() && !matches!(ty, Type::VOID | Type::LABEL | Type::METADATA | Type::TOKEN)
 }
 
 pub(super) fn can_be_result(ty: Type) -> bool {
@@ -107,7 +109,10 @@ impl Reader<'_> {
     fn typed_pointer(&mut self, pointee: Type) -> Result<Type> {
         let at = self.lex.start;
         check(pointee != Type::LABEL, at, "basic block pointers are invalid")?;
-        check(pointee != Type::VOID, at, "pointers to void are invalid - use i8* instead")?;
+        let advice = if self.lex.at(b'*') { " - use i8* instead" } else { "; use i8* instead" };
+        if pointee == Type::VOID {
+            return error(at, format!("pointers to void are invalid{advice}"));
+        }
         check(can_be_pointee(pointee), at, "pointer to this type is invalid")?;
         let space = self.address_space()?.unwrap_or(0);
         self.lex.expect(b'*', "expected '*' in address space").map(|()| Type::ptr(space))
@@ -296,6 +301,9 @@ impl Reader<'_> {
         if !opaque && !self.lex.at(b'{') {
             check(earlier.is_none(), offset, "forward references to non-struct type")?;
             let ty = if angled { self.sequence_type(true)? } else { self.ty()? };
+            if self.written_depth(ty) > NESTING_LIMIT {
+                return too_deep(offset);
+            }
             let recursive =
                 self.types.entries.insert(id, Entry { ty, offset, defined: true }).is_some();
             return check(!recursive, offset, "non-struct types may not be recursive");
@@ -305,7 +313,7 @@ impl Reader<'_> {
         if !opaque {
             let fields = self.struct_fields(angled)?;
             // Unless it was used before, only its own fields can mention it.
-            if self.reaches(&fields, ty, earlier.is_some()) {
+            if self.reaches(&fields, ty, earlier.is_some()).map_or_else(|| too_deep(offset), Ok)? {
                 let name = lossy(self.cx.struct_name(ty));
                 return self
                     .lex
@@ -316,20 +324,31 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn reaches(&self, roots: &[Type], goal: Type, through_names: bool) -> bool {
-        let (mut stack, mut seen) = (Types::from_slice(roots), FxHashSet::default());
-        while let Some(ty) = stack.pop() {
-            if ty == goal {
-                return true;
+    fn written_depth(&mut self, ty: Type) -> u32 {
+        if ty.is_named_struct() || ty.composite_index().is_none() {
+            return 0;
+        }
+        self.types.depths.get(&ty).copied().unwrap_or_else(|| {
+            let below = self.cx.subtypes(ty).map(|part| self.written_depth(part)).max();
+            *self.types.depths.entry(ty).or_insert(below.unwrap_or(0) + 1)
+        })
+    }
+
+    /// `None` if the search goes too deep.
+    fn reaches(&self, roots: &[Type], goal: Type, through_names: bool) -> Option<bool> {
+        let mut stack: Vec<_> = roots.iter().map(|&root| (root, 0)).collect();
+        let mut seen = FxHashSet::default();
+        while let Some((ty, depth)) = stack.pop() {
+            if ty == goal || depth > NESTING_LIMIT {
+                return (ty == goal).then_some(true);
             }
             // What has a size holds no opaque struct, and the goal still is one.
-            let worth_a_look =
-                if ty.is_named_struct() { through_names && !self.cx.is_sized(ty) } else { true };
+            let worth_a_look = !ty.is_named_struct() || through_names && !self.cx.is_sized(ty);
             if ty.composite_index().is_some() && worth_a_look && seen.insert(ty) {
-                stack.extend(self.cx.subtypes(ty));
+                stack.extend(self.cx.subtypes(ty).map(|part| (part, depth + 1)));
             }
         }
-        false
+        Some(false)
     }
 
     /// At the end of the text.
@@ -349,11 +368,7 @@ impl Reader<'_> {
         }
         let mut entries: Vec<_> = self.types.entries.values().collect();
         entries.sort_unstable_by_key(|entry| entry.offset);
-        match entries.into_iter().find(|entry| self.cx.is_too_deep(entry.ty)) {
-            Some(entry) => {
-                error(entry.offset, format!("type is nested more than {NESTING_LIMIT} levels deep"))
-            }
-            None => Ok(()),
-        }
+        let deep = entries.into_iter().find(|entry| self.cx.is_too_deep(entry.ty));
+        deep.map_or(Ok(()), |entry| too_deep(entry.offset))
     }
 }

@@ -63,7 +63,7 @@ impl Function {
             return;
         }
         self.detach_block(block);
-        let prev = std::mem::replace(self.block_before(before), Some(block));
+        let prev = self.block_before(before).replace(block);
         *self.block_after(prev) = Some(block);
         let place = &mut self.blocks[block].place;
         (place.prev, place.next) = (prev, before);

@@ -99,6 +99,17 @@ impl Intrinsic {
         name
     }
 
+    /// Whether `name` is right for these types. A struct that has only a number cannot be spelled
+    /// out, so with one among them the name must end in a number of its own.
+    pub fn is_named(self, cx: &Context, overloads: &[Type], name: &[u8]) -> bool {
+        let numbered = overloads.iter().any(|&ty| has_numbered_struct(cx, ty));
+        match name.strip_prefix(&self.mangled_name(cx, overloads)[..]) {
+            Some([]) => !numbered,
+            Some([b'.', digits @ ..]) => numbered && digits.iter().all(u8::is_ascii_digit),
+            _ => false,
+        }
+    }
+
     /// The attributes of its declaration, whose type is `ty`.
     pub fn attributes(self, cx: &Context, ty: Type) -> AttrList {
         let actual = cx.signature(ty);
@@ -154,6 +165,13 @@ fn add_effect(effects: MemoryEffects, location: &str, access: &str) -> MemoryEff
         "target1" => effects.with(MemoryLocation::Target1, access),
         _ => unreachable!("'{location}' is no word of the table"),
     }
+}
+
+fn has_numbered_struct(cx: &Context, ty: Type) -> bool {
+    if ty.is_named_struct() {
+        return cx.struct_name(ty).is_empty();
+    }
+    cx.subtypes(ty).any(|part| has_numbered_struct(cx, part))
 }
 
 /// Appends the short form that a type has in an intrinsic's name.

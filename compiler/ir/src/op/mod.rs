@@ -462,7 +462,7 @@ impl Context {
             }
             BitCast => {
                 let size = |ty| (self.primitive_bits(ty), self.vector_len(ty).is_some_and(|v| v.1));
-                let plain = |ty: Type| ty.is_first_class() && !ty.is_aggregate();
+                let plain = |ty: Type| self.is_first_class(ty) && !ty.is_aggregate();
                 return plain(from) && plain(to) && size(from) == size(to);
             }
             _ => false,

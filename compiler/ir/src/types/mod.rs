@@ -189,12 +189,6 @@ impl Type {
     pub fn composite_index(self) -> Option<usize> {
         (self.tag() >= VECTOR).then(|| self.payload() as usize)
     }
-
-    /// Whether a value can have this type.
-    #[inline]
-    pub fn is_first_class(self) -> bool {
-        self != Type::VOID && !self.is_function()
-    }
 }
 
 macro_rules! predicates {
@@ -405,6 +399,13 @@ impl Context {
             ty = element;
         }
         self.scalar(ty).is_float()
+    }
+
+    /// Whether a value can have this type.
+    #[inline]
+    pub fn is_first_class(&self, ty: Type) -> bool {
+        let is_opaque = ty.is_named_struct() && matches!(self.type_kind(ty), TypeKind::Opaque);
+        ty != Type::VOID && !ty.is_function() && !is_opaque
     }
 
     #[inline]

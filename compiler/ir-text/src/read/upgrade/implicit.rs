@@ -6,10 +6,11 @@ use super::super::{Result, check, error, lossy};
 use super::intrinsics::{Upgrade, declare};
 use super::{Site, find_calls};
 use litkit_ir::{
-    Attachments, Constant, FunctionHeader, Global, GlobalData, GlobalKind, Intrinsic, Module, Node,
-    Type,
+    Attachments, Constant, EntityRef, FunctionHeader, Global, GlobalData, GlobalKind, Intrinsic,
+    Module, Node, Type,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::RefCell;
 
 /// Each global comes with the offset of its first use.
 pub(in crate::read) fn declare_implicitly(
@@ -79,49 +80,42 @@ fn count_uses(module: &Module) -> FxHashMap<Constant, usize> {
     counts
 }
 
-/// Drops the attachments that are undefined, and the declarations of scopes that are. Returns
-/// whether no node refers to an undefined one.
+/// Drops the attachments that are undefined, and the declarations of scopes that are. Leaves in
+/// `undefined` the nodes that something else refers to.
 pub(in crate::read) fn drop_undefined_nodes(
     module: &mut Module,
-    undefined: &[(u32, Node, usize)],
-) -> bool {
+    undefined: &mut Vec<(u32, Node, usize)>,
+) {
     let cx = module.cx;
-    let undefined: FxHashSet<Node> = undefined.iter().map(|&(_, node, _)| node).collect();
-    let is_undefined = |node: Option<Node>| node.is_some_and(|node| undefined.contains(&node));
+    let missing: FxHashSet<Node> = undefined.iter().map(|&(_, node, _)| node).collect();
     let pruned = |list: Attachments| {
         Attachments::new(
             cx,
-            list.items(cx).iter().copied().filter(|item| !is_undefined(Some(item.1))),
+            list.items(cx).iter().copied().filter(|item| !missing.contains(&item.1)),
         )
     };
-    let mut complete = true;
     for global in module.globals().collect::<Vec<_>>() {
         module[global].attachments = pruned(module[global].attachments);
         let Some(mut f) = module.take_body(global) else { continue };
         for inst in f.all_insts().collect::<Vec<_>>() {
             f.set_attachments(inst, pruned(f.attachments(inst)));
-            f.set_location(
-                inst,
-                f.location(inst).filter(|&location| !is_undefined(Some(location))),
-            );
-            let has_undefined =
-                f.operands(inst).iter().any(|operand| is_undefined(operand.as_node()));
-            if has_undefined
-                && module.called_intrinsic(&f, inst) == Some(Intrinsic::NoaliasScopeDecl)
+            f.set_location(inst, f.location(inst).filter(|location| !missing.contains(location)));
+            let declares_scope =
+                module.called_intrinsic(&f, inst) == Some(Intrinsic::NoaliasScopeDecl);
+            if declares_scope
+                && f.operand(inst, 0).as_node().is_some_and(|scope| missing.contains(&scope))
             {
                 f.erase(inst);
-            } else {
-                complete &= !has_undefined;
             }
         }
         module.put_body(f);
     }
-    let nodes = (0..cx.node_count()).map(|index| cx.node(litkit_ir::EntityRef::new(index)));
-    let listed =
-        module.named_metadata.iter().flat_map(|named| named.nodes.iter().copied().map(Some));
-    complete
-        && !nodes
-            .flat_map(|node| node.operands().map(|operand| operand.as_node()))
-            .chain(listed)
-            .any(is_undefined)
+    let operands = (0..cx.node_count()).flat_map(|index| cx.node(Node::new(index)).operands());
+    let needed =
+        RefCell::new(operands.filter_map(|operand| operand.as_node()).collect::<FxHashSet<_>>());
+    module.map_nodes(&|node| {
+        needed.borrow_mut().insert(node);
+        node
+    });
+    undefined.retain(|(_, node, _)| needed.borrow().contains(node));
 }

@@ -1,6 +1,7 @@
 //! Intrinsics whose names or parameters have changed.
 
 use super::{Site, find_calls};
+use litkit_ir::dwarf::op;
 use litkit_ir::{
     Attr, AttrList, AttrSet, Attribute, Call, Constant, Detail, Function, FunctionHeader, Global,
     GlobalData, GlobalKind, Inst, Intrinsic, Module, Op, Opcode, Position, Record, RecordKind,
@@ -75,7 +76,7 @@ pub(super) fn upgrade_all(module: &mut Module) {
         let id = module[old].intrinsic();
         if let Some((id, overloads)) =
             id.and_then(|id| Some((id, id.overloads(module.cx, ty).ok()?)))
-            && id.mangled_name(module.cx, &overloads) == name
+            && id.is_named(module.cx, &overloads, name)
             && !name.starts_with(b"llvm.dbg.")
         {
             module[old].set_attrs(id.attributes(module.cx, ty));
@@ -116,7 +117,15 @@ pub(super) fn upgrade_all(module: &mut Module) {
 
 /// The declaration of an intrinsic, whose type is `ty`. One in its way is renamed.
 pub(super) fn declare(module: &mut Module, id: Intrinsic, overloads: &[Type], ty: Type) -> Global {
-    let name = id.mangled_name(module.cx, overloads);
+    let mut name = id.mangled_name(module.cx, overloads);
+    if !id.is_named(module.cx, overloads, &name) {
+        let is_usable =
+            |name: &Vec<u8>| module.find(name).is_none_or(|other| module[other].value_type == ty);
+        name = (0..)
+            .map(|number| [&name, format!(".{number}").as_bytes()].concat())
+            .find(is_usable)
+            .unwrap_or_default();
+    }
     match module.find(&name) {
         Some(existing) if module[existing].value_type == ty => return existing,
         Some(existing) => module.rename(existing, &[&name[..], b".renamed"].concat()),
@@ -260,8 +269,10 @@ fn record_for(f: &mut Function, call: Inst, kind: RecordKind, old: OldRecord) ->
         ..Record::new(kind, node(1)?, f.location(call))
     };
     if old == OldRecord::Address {
-        let elements: Vec<u64> =
-            cx.node(node(2)?).elements().chain([litkit_ir::dwarf::op::DEREF]).collect();
+        let mut elements: Vec<u64> = cx.node(node(2)?).elements().collect();
+        let computation = op::split(&elements)
+            .take_while(|step| !matches!(step[0], op::FRAGMENT | op::STACK_VALUE));
+        elements.insert(computation.map(<[u64]>::len).sum(), op::DEREF);
         record.expression = Some(cx.expression(&elements));
     }
     record.value = Some(f.unshared(args[0]));
