@@ -138,12 +138,15 @@ impl Execution<'_> {
     pub(crate) fn claim(&self, commands: &[Command]) -> Result<Option<std::fs::File>, Refusal> {
         let is_nested =
             std::env::var_os(TEST_NAME_VARIABLE).is_some_and(|outer| outer == self.name);
+        let source_folder = bytes_of(as_path(&self.paths.source).parent().unwrap_or(self.cwd));
+        let names_folder = |command: &Command| {
+            command.text.contains_str(&self.paths.temp_dir)
+                || command.text.replace(source_folder, "").contains_str("Output")
+        };
         match self.session.temporaries.claim(self.paths, is_nested, self.session.stop.watch(0.0)) {
             // A test that writes nothing can run in a read-only tree.
             Err(Refusal::Problem(_))
-                if !self.external
-                    && self.cwd.is_dir()
-                    && !commands.iter().any(|command| command.text.contains_str("Output")) =>
+                if !self.external && self.cwd.is_dir() && !commands.iter().any(names_folder) =>
             {
                 Ok(None)
             }
@@ -197,17 +200,17 @@ impl Execution<'_> {
 
     fn launcher(&self) -> Vec<BString> {
         let options = &self.session.options;
-        let folders = options.path.iter().map(owned_bytes).chain([process::own_search_path()]);
+        let folders =
+            options.path.iter().map(owned_bytes).chain(["/bin".into(), process::own_search_path()]);
         let bash = process::which(b"bash", &bstr::join(":", folders));
         let shell = bash.map_or("/bin/sh".into(), |(path, _)| owned_bytes(path));
         options.valgrind_command().into_iter().map(BString::from).chain([shell]).collect()
     }
 
     fn with_coverage(&self, commands: &[Command]) -> Vec<Command> {
-        let test = bytes_of(as_path(&self.paths.source).file_name().unwrap_or_default());
+        let test = self.name.rsplit(" :: ").next().unwrap_or_default().replace('/', "_");
         let cover = |(index, command): (usize, &Command)| {
-            let profile =
-                shell_quote(&[test, format!("-%p-%m{index}.profraw").as_bytes()].concat());
+            let profile = shell_quote(format!("{test}-%p-%m{index}.profraw").as_bytes());
             let separator = if command.text.trim_ascii().is_empty() { "" } else { "; " };
             let text =
                 [b"export LLVM_PROFILE_FILE=", &profile[..], separator.as_bytes(), &command.text];

@@ -220,8 +220,10 @@ class Test:
         return [item for item in self.unsupported if self._holds(item) and not self.unsupported_not]
 
     def getUsedFeatures(self) -> set[str]:
-        from lit.TestRunner import _parseKeywords
+        from lit._keywords import _parseKeywords
 
         values = _parseKeywords(self.getSourcePath(), require_script=False)
         lists = [values[keyword] or [] for keyword in ("UNSUPPORTED:", "REQUIRES:", "XFAIL:")]
-        return {name for items in lists for item in items for name in _runner.call("operands", item)}
+        return {
+            name for items in lists for item in items for name in _runner.call("operands", item)
+        }

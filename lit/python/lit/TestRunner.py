@@ -51,7 +51,7 @@ class ScriptFatal(Exception):
 def parseIntegratedTestScriptCommands(
     source_path: str, keywords: Iterable[str]
 ) -> Iterator[tuple[int, str, str]]:
-    return map(tuple, _runner.call("scan", source_path, list(keywords)))  # type: ignore[arg-type]
+    return map(tuple, _runner.call("scan", source_path, list(keywords)))
 
 
 def parseIntegratedTestScript(
@@ -68,7 +68,9 @@ def parseIntegratedTestScript(
     if values["ALLOW_RETRIES:"]:
         test.allowed_retries = values["ALLOW_RETRIES:"][0]
     conditions = {name: getattr(test, name) for name in ("xfails", "requires", "unsupported")}
-    marks = {name: getattr(test, name) for name in ("xfail_not", "exclude_xfail", "unsupported_not")}
+    marks = {
+        name: getattr(test, name) for name in ("xfail_not", "exclude_xfail", "unsupported_not")
+    }
     marks.update(xfail=False, unsupported=test.marked_unsupported)
     refusal = _runner.call("refusal", conditions, marks, _data.execution(test.config))
     return _result(refusal) if refusal else values["RUN:"]

@@ -21,7 +21,7 @@ def user_traceback() -> str:
     """The current exception, without the frames of this package."""
     import traceback
 
-    text = traceback.TracebackException(*sys.exc_info())  # type: ignore[arg-type]
+    text = traceback.TracebackException(*sys.exc_info())
     package = os.path.dirname(__file__) + os.sep
     text.stack[:] = [frame for frame in text.stack if not frame.filename.startswith(package)]
     return "".join(text.format())

@@ -10,7 +10,9 @@ import sys
 __versioninfo__ = (23, 1, 8)
 __version__ = "23.1.8"
 
-_MODULES = "BooleanExpression LitConfig Test TestRunner TestingConfig formats llvm main util".split()
+_MODULES = (
+    "BooleanExpression LitConfig Test TestRunner TestingConfig formats llvm main util".split()
+)
 
 
 def __getattr__(name: str) -> object:

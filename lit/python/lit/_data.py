@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 TYPE_CHECKING = False
@@ -19,13 +20,19 @@ class PathText(str):
 
 def substitutions(pairs: Iterable[tuple[Any, object]]) -> list[dict[str, object]]:
     return [
-        {
-            "pattern": getattr(pattern, "pattern", pattern),
-            "replacement": str(new),
-            "style": "Path" if isinstance(new, PathText) else "Template",
-        }
-        for pattern, new in pairs
+        {"pattern": getattr(old, "pattern", old), "replacement": str(new), "style": _style(new)}
+        for old, new in pairs
     ]
+
+
+def _style(replacement: Any) -> str:
+    if isinstance(replacement, PathText):
+        return "Path"
+    # `SubstituteCaptures`, and the classes that projects have for the same end, resist escaping.
+    text = str(replacement)
+    may_resist = "\\" in text and not isinstance(replacement, os.PathLike)
+    is_template = may_resist and str(replacement.replace("\\", "\\\\")) == text
+    return "Template" if is_template else "Text"
 
 
 def _names(collection: Iterable[object] | None) -> list[str]:
@@ -101,7 +108,9 @@ def outcome(result: Result) -> dict[str, object]:
         "attempts": result.attempts,
         "max_attempts": result.max_allowed_attempts or result.attempts,
         "line": result.line,
-        "metrics": {k: {"text": v.format(), "value": v.todata()} for k, v in result.metrics.items()},
+        "metrics": {
+            k: {"text": v.format(), "value": v.todata()} for k, v in result.metrics.items()
+        },
         "micro": [(name, outcome(micro)) for name, micro in result.microResults.items()],
         "parts": None if result.parts is None else parts,
     }

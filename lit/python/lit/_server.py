@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+import _signal
 import os
 import sys
-
-import _signal
 
 from lit import _data, _runner
 from lit.LitConfig import LitConfig

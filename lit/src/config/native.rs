@@ -266,7 +266,8 @@ impl Loader<'_> {
         }
         if let Some(name) = &feature.parameter {
             let value = self.parameter(name.get_ref(), name.span())?.to_lowercase();
-            holds &= !["", "0", "false", "no", "off"].contains(&value.as_str());
+            let is_bare_flag = self.session.options.parameter(name.get_ref()) == Some("");
+            holds &= is_bare_flag || !["", "0", "false", "no", "off"].contains(&value.as_str());
         }
         if let Some(tool) = &feature.tool {
             let tool = self.expand(tool, |value| value.into())?;

@@ -133,5 +133,8 @@ pub(super) fn write_trace(contents: &Contents, file: &mut dyn Write) -> io::Resu
         let (start, length) = ((outcome.start - first) * 1e6, outcome.elapsed.unwrap_or(0.0) * 1e6);
         json!({"dur": length as u64, "name": test.name, "ph": "X", "pid": outcome.worker + 1, "tid": 1, "ts": start as u64})
     };
-    print(&json!({"traceEvents": executed(contents).map(event).collect::<Vec<_>>()}), file)
+    Ok(serde_json::to_writer_pretty(
+        file,
+        &json!({"traceEvents": executed(contents).map(event).collect::<Vec<_>>()}),
+    )?)
 }

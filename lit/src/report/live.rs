@@ -95,12 +95,20 @@ impl<'a> Live<'a> {
             }
             *text += &self.quote(&outcome.output.to_str_lossy());
         }
+        let part = |text: &mut String| {
+            if text.len() > length {
+                writeln!(text, "{}", &STARS[10..]).unwrap();
+            }
+        };
         if !outcome.metrics.is_empty() {
+            part(text);
             writeln!(text, "{0} TEST '{name}' RESULTS {0}", &STARS[10..]).unwrap();
             for (name, metric) in &outcome.metrics {
                 *text += &self.quote(&format!("{name}: {} ", metric.text));
             }
-            writeln!(text, "{}", &STARS[10..]).unwrap();
+        }
+        if !outcome.micro.is_empty() {
+            part(text);
         }
         let mut micro: Vec<_> = outcome.micro.iter().collect();
         micro.sort_by_key(|(name, _)| name);

@@ -160,7 +160,10 @@ fn parse_command(command: &Command) -> Result<Option<Line>, Finished> {
 impl Shell<'_> {
     fn run_line(&mut self, command: &Command, line: Option<&Line>) -> Result<i32, Failure> {
         if let Some(label) = &command.label {
-            self.announce(label, command.text.trim_ascii())?;
+            // In the line's text, a file's name may still have its quotes.
+            let is_plain = !command.text.iter().any(|byte| b"\\'\"".contains(byte));
+            let is_one_pipeline = line.is_some_and(|line| line.pipelines.len() == 1);
+            self.announce(label, command.text.trim_ascii(), is_plain && is_one_pipeline)?;
         }
         let mut status = 0;
         for pipeline in line.iter().flat_map(|line| &line.pipelines) {
@@ -171,17 +174,27 @@ impl Shell<'_> {
         Ok(status)
     }
 
-    fn announce(&mut self, label: &str, text: &[u8]) -> Result<(), Failure> {
+    fn announce(&mut self, label: &str, text: &[u8], needs_files: bool) -> Result<(), Failure> {
         if text.is_empty() {
             self.transcript.line(format!("# {label} has no command after substitutions"));
             return Ok(());
         }
         self.transcript.line(format!("# {label}"));
-        // An earlier command of the line may be the one that writes the file.
-        let is_written = |name: &[u8]| self.cwd.join(as_path(name)).is_file();
-        let is_ready = split_file_read(text).is_some_and(|(_, name, _)| is_written(name));
-        let shown = is_ready.then(|| self.read_files_into(text).ok()).flatten();
-        self.transcript.line(shown.as_ref().map_or(text, |shown| shown));
+        match self.read_files_into(text) {
+            Ok(shown) => self.transcript.line(shown),
+            Err(Failure::Command(message)) if needs_files => {
+                // lit shows a line with a command of this name, which is then the one that fails.
+                let mut failed = transcript::Executed::new(self.output_limit);
+                failed.status = 127;
+                failed.stderr.push(message.as_bytes());
+                let words =
+                    ["@echo".as_bytes(), text].map(|text| Word { text: text.into(), glob: None });
+                self.transcript.command(&words, &failed, false);
+                return Err(Failure::Command(message));
+            }
+            // An earlier command of the line may be the one that writes the file.
+            Err(_) => self.transcript.line(text),
+        }
         Ok(())
     }
 

@@ -98,7 +98,10 @@ impl Shell<'_> {
         }
         let mode = if redirect.operator == ">>" { OFlags::APPEND } else { OFlags::TRUNC };
         let file = self.open(&path, OFlags::WRONLY | OFlags::CREATE | mode)?;
-        routes.written.push(path);
+        // lit shows the file of standard error first.
+        routes
+            .written
+            .insert(if redirect.descriptor == Some(2) { 0 } else { routes.written.len() }, path);
         Ok(Route::File(Rc::new(file)))
     }
 

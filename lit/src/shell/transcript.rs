@@ -45,7 +45,7 @@ impl Transcript {
 
     pub(super) fn command(&mut self, words: &[Word], executed: &Executed, timed_out: bool) {
         let Executed { stdout, stderr, status, files } = executed;
-        if self.is_raw || words[0].text == "@echo" {
+        if self.is_raw || words[0].text == "@echo" && *status == 0 {
             self.out.extend(stdout.text());
             self.err.extend(stderr.text());
             return;

@@ -8,7 +8,7 @@ import shlex
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from lit import util
@@ -89,28 +89,70 @@ class GoogleTest(TestFormat):
             return Result(FAIL)
         if litConfig.noExecute:
             return Result(PASS)
-        variables = _variables(test, litConfig)
-        command = [*litConfig.valgrindArgs, *self.prepareCmd([test.getFilePath()])]
-        words = [f"{name}={value}" for name, value in variables.items()] + command
-        header = f"Script(shard):\n--\n{' '.join(words)}\n--\n"
-        environment = {**test.config.environment, **variables}
+        program = self.prepareCmd([test.getFilePath()])
+        shard = _Shard(test, _variables(test, litConfig), [*litConfig.valgrindArgs, *program])
         try:
-            seconds = test.config.maxIndividualTestTime
-            out, _, status = util.executeCommand(command, None, environment, None, seconds, True)
-        except util.ExecuteCommandTimeoutException as late:
-            return Result(TIMEOUT, f"{header}\n{late.out}\n--\nexit: {late.exitCode}\n--\n{late.msg}")
-        log = f"{header}\n{out}\n--\nexit: {status}\n--\n"
-        try:
+            shard.run()
             with open(report, encoding="utf-8", errors="replace") as file:
-                groups = json.load(file)["testsuites"]
+                return shard.result(json.load(file), " ".join(program))
+        except util.ExecuteCommandTimeoutException as late:
+            shard.out, shard.status = late.out, late.exitCode
+            return Result(TIMEOUT, shard.log() + late.msg)
         except FileNotFoundError:
-            return Result(FAIL, f"{log}shard JSON output does not exist: {report}")
+            return Result(FAIL, f"{shard.log()}shard JSON output does not exist: {report}")
         except (ValueError, KeyError) as error:
-            return Result(FAIL, f"{log}shard JSON output cannot be read: {report}: {error}")
+            return Result(FAIL, f"{shard.log()}shard JSON output cannot be read: {report}: {error}")
         finally:
             if os.path.exists(report):
                 os.remove(report)
-        return _summarize(test, list(_results(test, groups, out)), status, header, log)
+
+
+class _Shard:
+    """One run of a program."""
+
+    def __init__(self, test: Test, variables: dict[str, str], command: list[str]) -> None:
+        self.test, self.variables, self.command = test, variables, command
+        self.out, self.status = "", 127
+
+    def run(self) -> None:
+        config = self.test.config
+        self.out, _, self.status = util.executeCommand(
+            self.command,
+            env={**config.environment, **self.variables},
+            timeout=config.maxIndividualTestTime,
+            redirect_stderr=True,
+        )
+
+    def log(self, body: str | None = None) -> str:
+        words = [f"{name}={value}" for name, value in self.variables.items()] + self.command
+        return f"Script(shard):\n--\n{' '.join(words)}\n--\n\n{body or self._ending()}"
+
+    def _ending(self) -> str:
+        return f"{self.out}\n--\nexit: {self.status}\n--\n"
+
+    def result(self, report: dict[str, Any], program: str) -> Result:
+        if self.variables["GTEST_SHUFFLE"] == "1":
+            self.variables["GTEST_RANDOM_SEED"] = str(report.get("random_seed", 0))
+        cases = [
+            (group["name"], case)
+            for group in report["testsuites"]
+            for case in group["testsuite"]
+            if case["result"] != "SUPPRESSED"
+        ]
+        detailed = (_result(program, group, case, self.out) for group, case in cases)
+        failures = "\n".join(result.output for result in detailed if result.code.isFailure)
+        shard = Result(FAIL, self.log(failures)) if failures else Result(PASS)
+        path, file = self.test.path_in_suite, self.test.getFilePath()
+        parts: list[tuple[Sequence[str], Result]] = [
+            ((*path[:-2], group, case["name"]), _result(file, group, case)) for group, case in cases
+        ]
+        if self.status and not failures:
+            # Every test passed, but the program did not: a sanitizer found a leak, say.
+            shard = Result(FAIL, self.log("\n" + self._ending()))
+            parts.append((path, Result(FAIL, shard.output, 0.0)))
+        if not self.test.isExpectedToFail():
+            shard.parts = parts
+        return shard
 
 
 def _shards(tests: int | None, is_sharded: bool) -> list[tuple[str, ...]]:
@@ -136,37 +178,19 @@ def _variables(test: Test, litConfig: LitConfig) -> dict[str, str]:
     return variables
 
 
-def _results(test: Test, groups: list[Any], out: str) -> Iterator[tuple[tuple[str, ...], Result]]:
-    program = test.getFilePath()
-    depth = test.path_in_suite.index(os.path.basename(program)) + 1
-    for group in groups:
-        for case in group["testsuite"]:
-            if case["result"] == "SUPPRESSED":
-                continue
-            name = f"{group['name']}.{case['name']}"
-            result = Result(PASS, f"Script:\n--\n{program} --gtest_filter={name}\n--\n")
-            if "failures" in case:
-                printed = out.partition(f"[ RUN      ] {name}\n")[2].partition("[  FAILED  ]")[0]
-                messages = "".join(failure["failure"] + "\n" for failure in case["failures"])
-                result.code = FAIL
-                result.output += (printed + "\n\n" if printed else "") + messages
-            elif case["result"] == "SKIPPED":
-                result.code = SKIPPED
-            elif case["result"] != "COMPLETED":
-                result.code = UNRESOLVED
-                result.output += "unresolved test result\n"
-            result.elapsed = float(str(case.get("time", 0)).rstrip("s"))
-            result.start = time.time() - result.elapsed
-            yield (*test.path_in_suite[:depth], group["name"], case["name"]), result
-
-
-def _summarize(test: Test, parts: list[Any], status: int, header: str, log: str) -> Result:
-    failures = "".join(part.output + "\n" for _, part in parts if part.code.isFailure)
-    shard = Result(FAIL, f"{header}\n{failures}") if failures else Result(PASS)
-    if status and not failures:
-        # Every test passed, but the program did not: a sanitizer found a leak, say.
-        shard = Result(FAIL, log)
-        parts.append((test.path_in_suite, Result(FAIL, log, 0.0)))
-    if not test.isExpectedToFail():
-        shard.parts = parts
-    return shard
+def _result(program: str, group: str, case: dict[str, Any], out: str = "") -> Result:
+    name = f"{group}.{case['name']}"
+    result = Result(PASS, f"Script:\n--\n{program} --gtest_filter={name}\n--\n")
+    if "failures" in case:
+        printed = out.partition(f"[ RUN      ] {name}\n")[2].partition("[  FAILED  ]")[0]
+        messages = "".join(failure["failure"] + "\n" for failure in case["failures"])
+        result.code = FAIL
+        result.output += (printed + "\n" if printed else "") + messages
+    elif case["result"] == "SKIPPED":
+        result.code = SKIPPED
+    elif case["result"] != "COMPLETED":
+        result.code = UNRESOLVED
+        result.output += "unresolved test result\n"
+    result.elapsed = float(str(case.get("time", 0)).rstrip("s"))
+    result.start = time.time() - result.elapsed
+    return result

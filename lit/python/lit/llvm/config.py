@@ -73,7 +73,7 @@ class LLVMConfig:
         """With `append_path`, the paths go first in the variable, despite the name."""
         environment = self.config.environment
         if append_path:
-            new = [value] if isinstance(value, (str, os.PathLike)) else list(value)
+            new: list[Any] = [value] if isinstance(value, (str, os.PathLike)) else list(value)
             old = environment[variable].split(os.pathsep) if environment.get(variable) else []
             value = os.pathsep.join(dict.fromkeys(map(os.path.normpath, new + old)))
         environment[variable] = value
@@ -219,8 +219,12 @@ class LLVMConfig:
     ) -> str | None:
         tools = "{project}_tools_dir lld_tools_dir llvm_tools_dir"
         folders = self._use_folders("PATH", tools, additional_tool_dirs)
-        self._use_folders("LD_LIBRARY_PATH", "{project}_libs_dir lld_libs_dir llvm_libs_dir")
-        paths = [self.use_llvm_tool(n, None, required, False, folders, use_installed) for n in _LINKERS]
+        self._use_folders(
+            "LD_LIBRARY_PATH", "{project}_libs_dir lld_libs_dir llvm_shlib_dir llvm_libs_dir"
+        )
+        paths = [
+            self.use_llvm_tool(n, None, required, False, folders, use_installed) for n in _LINKERS
+        ]
         for name, path in zip(_LINKERS, paths):
             if path:
                 # Not in a path, nor as the value of an option such as `-fuse-ld=`.
