@@ -212,3 +212,19 @@ fn mangle(cx: &Context, ty: Type, out: &mut Vec<u8>) {
     cx.subtypes(ty).for_each(|part| mangle(cx, part, out));
     out.extend(close.bytes());
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_row_can_be_found_and_read() {
+        let cx = Context::new();
+        let ty = cx.function_type(Type::I32, &[Type::I32; 16], false);
+        let targets = (0..target_table::ROWS.len()).map(|index| Intrinsic::Target(index as u16));
+        for id in Intrinsic::GENERIC.iter().copied().chain(targets) {
+            assert_eq!(Intrinsic::find(&id.mangled_name(cx, &[])), Some(id));
+            id.attributes(cx, ty);
+        }
+    }
+}

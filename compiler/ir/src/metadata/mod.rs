@@ -304,6 +304,23 @@ impl Context {
         }
     }
 
+    /// Changes the constants in all nodes, in place. A node that thereby becomes the same as
+    /// another is made distinct.
+    pub(crate) fn map_node_constants(&'static self, mut map: impl FnMut(Constant) -> Metadata) {
+        for node in (0..self.node_count() as u32).map(Node::at) {
+            let (content, mut changed) = (self.node(node), false);
+            for (index, old) in content.operands().enumerate() {
+                if let Some(new) = old.as_constant().map(&mut map).filter(|&new| new != old) {
+                    self.set_node_operand(node, index, new);
+                    changed = true;
+                }
+            }
+            if changed && !content.distinct && self.intern_node(node) != node {
+                self.make_distinct(node);
+            }
+        }
+    }
+
     /// For a node that has come to refer to itself.
     pub fn make_distinct(&self, node: Node) {
         if let Some(data) = self.slot(node).get() {

@@ -16,7 +16,7 @@ use crate::{
     Attachments, AttrList, Constant, Context, DataLayout, EntityRef, Function, Global, Inst,
     Intrinsic, Metadata, Node, Symbol, Triple, Type,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Mutex;
 
 pub struct Module {
@@ -210,8 +210,12 @@ impl Module {
         self[global].intrinsic = Intrinsic::find(self.cx.text(symbol));
     }
 
-    /// Removes globals that nothing refers to any more.
+    /// Removes globals that only metadata refers to any more; there they become null. It walks all
+    /// metadata, so gather them first.
     pub fn remove(&mut self, globals: &[Global]) {
+        if globals.is_empty() {
+            return;
+        }
         for &global in globals {
             self.rename(global, b"");
             self.take_body(global);
@@ -220,6 +224,17 @@ impl Module {
         for group in &mut self.order {
             group.retain(|global| self.globals[global.index()].listed);
         }
+        let (cx, gone) = (self.cx, globals.iter().copied().collect::<FxHashSet<_>>());
+        cx.map_node_constants(|constant| {
+            let mut parts = vec![constant];
+            while let Some(part) = parts.pop() {
+                if part.as_global().is_some_and(|global| gone.contains(&global)) {
+                    return Metadata::NULL;
+                }
+                parts.extend(cx.constant_operands(part));
+            }
+            constant.into()
+        });
     }
 
     /// The function with this name, declared if there is none, while `user` is being changed.
@@ -327,9 +342,11 @@ impl Module {
         self.bodies_mut().for_each(|body| body.map_nodes(map));
     }
 
-    /// Replaces globals wherever globals and instructions use them; metadata is left alone. It
-    /// walks the whole module, so gather the replacements first.
+    /// Replaces globals everywhere. It walks the whole module, so gather the replacements first.
     pub fn replace_globals(&mut self, replacements: &FxHashMap<Global, Constant>) {
+        if replacements.is_empty() {
+            return;
+        }
         let cx = self.cx;
         let replace = |global| replacements.get(&global).copied().unwrap_or(global.into());
         let mut done = FxHashMap::default();
@@ -340,6 +357,7 @@ impl Module {
                 *operand = map(*operand);
             }
         }
+        cx.map_node_constants(|constant| map(constant).into());
         for body in self.bodies_mut() {
             body.map_shared_operands(|value| {
                 value.as_constant().map_or(value, |old| map(old).into())

@@ -3,13 +3,13 @@
 
 use super::super::globals::placeholder;
 use super::super::{Result, check, error, lossy};
-use super::intrinsics::{Upgrade, declare};
-use super::{Site, find_calls};
+use super::intrinsics::Upgrade;
+use super::{Site, count_uses, find_calls};
 use litkit_ir::{
-    Attachments, Constant, EntityRef, FunctionHeader, Global, GlobalData, GlobalKind, Intrinsic,
-    Module, Node, Type,
+    Attachments, EntityRef, FunctionHeader, Global, GlobalData, GlobalKind, Intrinsic, Module,
+    Node, Type,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use std::cell::RefCell;
 
 /// Each global comes with the offset of its first use.
@@ -44,40 +44,14 @@ fn call_type(module: &Module, (function, inst): Site) -> Type {
 }
 
 fn declare_for_call(module: &mut Module, name: &[u8], site: Site, at: usize) -> Result<()> {
-    let (cx, ty, id) = (module.cx, call_type(module, site), Intrinsic::find(name));
+    let (ty, id) = (call_type(module, site), Intrinsic::find(name));
     if let Some(upgrade) = Upgrade::plan(module, name, ty) {
-        upgrade.apply(module, site);
-        return Ok(());
+        return check(upgrade.apply(module, site).is_some(), at, "invalid intrinsic signature");
     }
-    let Some(id) = id else {
-        let advice =
-            if Intrinsic::is_unknown(name) { "" } else { ": if the target has it, declare it" };
-        return error(at, format!("unknown intrinsic '{}'{advice}", lossy(name)));
-    };
-    let Ok(overloads) = id.overloads(cx, ty) else {
-        return error(at, "invalid intrinsic signature");
-    };
-    let callee = declare(module, id, &overloads, ty);
-    if let Some(f) = module.body_mut(site.0) {
-        f.set_operand(site.1, f.operands(site.1).len() - 1, callee);
-    }
-    Ok(())
-}
-
-/// How many instructions, globals and constants have each constant as an operand.
-fn count_uses(module: &Module) -> FxHashMap<Constant, usize> {
-    let operands = module.bodies().flat_map(|f| f.all_insts().flat_map(|inst| f.operands(inst)));
-    let mut stack: Vec<Constant> = operands.filter_map(|operand| operand.as_constant()).collect();
-    stack.extend(module.globals().flat_map(|global| module[global].operands()));
-    let mut counts = FxHashMap::default();
-    while let Some(constant) = stack.pop() {
-        let count = counts.entry(constant).or_insert(0);
-        *count += 1;
-        if *count == 1 {
-            stack.extend(module.cx.constant_operands(constant));
-        }
-    }
-    counts
+    check(id.is_none(), at, "invalid intrinsic signature")?;
+    let advice =
+        if Intrinsic::is_unknown(name) { "" } else { ": if the target has it, declare it" };
+    error(at, format!("unknown intrinsic '{}'{advice}", lossy(name)))
 }
 
 /// Drops the attachments that are undefined, and the declarations of scopes that are. Leaves in
