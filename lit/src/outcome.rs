@@ -89,6 +89,8 @@ pub(crate) struct Outcome {
     pub max_attempts: u32,
     /// The line of the test's file that failed.
     pub line: Option<u32>,
+    /// The requirements that an unsupported test lacks.
+    pub missing: Option<Box<str>>,
     pub metrics: BTreeMap<String, Metric>,
     /// Measurements within the test, by name.
     pub micro: Vec<(String, Outcome)>,
@@ -119,6 +121,7 @@ impl Outcome {
             attempts: 1,
             max_attempts: 1,
             line: None,
+            missing: None,
             metrics: BTreeMap::new(),
             micro: Vec::new(),
             parts: None,

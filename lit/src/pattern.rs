@@ -100,8 +100,8 @@ impl Pattern {
                 let ranges = |groups: fancy_regex::Captures| {
                     groups.iter().map(|group| Some(group?.range())).collect()
                 };
-                let found = regex.captures_iter(&readable).map(|groups| groups.map(ranges));
-                found.collect::<Result<_, _>>().map_err(|error| error.to_string())
+                let found = regex.captures_iter(&readable);
+                found.map(|groups| groups.map(ranges).map_err(|error| error.to_string())).collect()
             }
         }
     }

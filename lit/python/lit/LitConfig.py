@@ -20,15 +20,15 @@ class LitConfig:
         self,
         progname: str,
         path: Iterable[str],
-        diagnostic_level: str,
-        useValgrind: bool,
-        valgrindLeakCheck: bool,
-        valgrindArgs: Iterable[str],
-        noExecute: bool,
-        debug: bool,
-        isWindows: bool,
-        order: str,
-        params: dict[str, Any],
+        diagnostic_level: str = "note",
+        useValgrind: bool = False,
+        valgrindLeakCheck: bool = False,
+        valgrindArgs: Iterable[str] = (),
+        noExecute: bool = False,
+        debug: bool = False,
+        isWindows: bool = False,
+        order: str = "smart",
+        params: dict[str, Any] | None = None,
         config_prefix: str | None = None,
         maxIndividualTestTime: int | None = None,
         maxRetriesPerTest: int | None = None,
@@ -36,11 +36,12 @@ class LitConfig:
         per_test_coverage: bool = False,
         gtest_sharding: bool = True,
         update_tests: bool = False,
+        quiet: bool = False,
     ) -> None:
         self.progname = progname
         self.path = list(path)
-        self.diagnostic_level = diagnostic_level
-        self.quiet = diagnostic_level == "error"
+        self.diagnostic_level = "error" if quiet else diagnostic_level
+        self.quiet = self.diagnostic_level == "error"
         self.useValgrind = useValgrind
         self.valgrindLeakCheck = valgrindLeakCheck
         self.valgrindUserArgs = list(valgrindArgs)
@@ -49,7 +50,7 @@ class LitConfig:
         self.debug = debug
         self.isWindows = isWindows
         self.order = order
-        self.params = dict(params)
+        self.params = dict(params or {})
         self.bashPath: str | None = None
         self.config_prefix = prefix = config_prefix or "lit"
         self.suffixes = ["cfg.py", "cfg"]

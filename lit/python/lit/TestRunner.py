@@ -7,6 +7,7 @@ go through this module, and so through the replacement.
 from __future__ import annotations
 
 import os
+import sys
 
 from lit import Test, _data, _runner
 from lit._keywords import (
@@ -129,14 +130,27 @@ def _script(
     }
 
 
-def _run(script: dict[str, Any]) -> tuple[str, str, int, str | None]:
+class _Ended(tuple):  # type: ignore[type-arg]
+    """Formats for lit 22 and later unpack five values from a script's end, earlier ones four."""
+
+    def __iter__(self) -> Iterator[Any]:
+        import dis
+
+        caller = sys._getframe(1)
+        operation, count = caller.f_code.co_code[caller.f_lasti : caller.f_lasti + 2]
+        return iter(
+            self[:4] if (dis.opname[operation], count) == ("UNPACK_SEQUENCE", 4) else self[:]
+        )
+
+
+def _run(script: dict[str, Any]) -> _Ended:
     finished, seconds = _runner.call("run", script)
     if finished["is_unresolved"]:
         raise ScriptFatal(finished["out"] + finished["err"])
     out = _Output(finished["out"])
     out.line = finished["line"]
     timeout = f"Reached timeout of {seconds:g} seconds" if finished["timed_out"] else None
-    return out, finished["err"], finished["status"], timeout
+    return _Ended((out, finished["err"], finished["status"], timeout, None))
 
 
 def executeScriptInternal(
@@ -147,7 +161,7 @@ def executeScriptInternal(
     cwd: str,
     debug: bool = True,
 ) -> Any:
-    """Standard output and error, the exit code, and a message if the time ran out."""
+    """Standard output and error, the exit code, a message if the time ran out, and None."""
     return _run(_script(test, tmpBase, commands, cwd, False, not debug))
 
 

@@ -143,12 +143,14 @@ class TestingConfig:
         result = copy.copy(self)
         memo: dict[int, Any] = {id(self): result, id(litConfig): litConfig}
         for name, value in vars(self).items():
-            attempt = dict(memo)
+            known = len(memo)
             try:
-                vars(result)[name] = copy.deepcopy(value, attempt)
+                vars(result)[name] = copy.deepcopy(value, memo)
             except Exception:
-                continue
-            memo = attempt
+                for unfinished in list(memo)[known:]:
+                    del memo[unfinished]
+                if isinstance(value, (list, set, dict)):
+                    vars(result)[name] = copy.copy(value)
         return result
 
     @property

@@ -176,4 +176,5 @@ class Server:
             raise TypeError(f"a format's execute must return a lit.Test.Result, not {result!r}")
         test.result = None
         test.setResult(result)
-        return _data.outcome(result)
+        missing = test.getMissingRequiredFeatures() if result.code.name == "UNSUPPORTED" else []
+        return {**_data.outcome(result), "missing": ", ".join(missing) or None}

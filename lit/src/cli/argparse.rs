@@ -15,7 +15,7 @@ const MAX_FILE_DEPTH: usize = 100;
 pub(super) fn fail(message: &str) -> Exit {
     let _ = writeln!(
         io::stderr(),
-        "usage: lit [options] TEST_PATH [TEST_PATH ...]\nlit: error: {message}"
+        "usage: lit [-h] [options] TEST_PATH [TEST_PATH ...]\nlit: error: {message}"
     );
     2
 }

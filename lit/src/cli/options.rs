@@ -34,7 +34,7 @@ pub(crate) enum Order {
     name = "lit",
     about = "Run the tests in files and folders",
     version = concat!("23.1.8 (litkit ", env!("CARGO_PKG_VERSION"), ")"),
-    override_usage = "lit [options] TEST_PATH [TEST_PATH ...]",
+    help_template = "usage: lit [-h] [options] TEST_PATH [TEST_PATH ...]\n\n{about}\n\n{all-args}{after-help}",
     after_help = "@FILE stands for the lines of FILE. LIT_OPTS holds more options, which come last.",
     infer_long_args = true,
     args_override_self = true,

@@ -2,7 +2,6 @@
 
 use super::{Contents, Record};
 use crate::outcome::{EXCLUDED, Outcome, SKIPPED, UNSUPPORTED};
-use crate::script::MISSING_FEATURES;
 use bstr::ByteSlice;
 use std::io::{self, Write};
 
@@ -54,11 +53,11 @@ fn write_test(
 }
 
 fn reason_to_skip(outcome: &Outcome) -> Option<String> {
-    Some(match outcome.output.strip_prefix(MISSING_FEATURES.as_bytes()) {
+    Some(match &outcome.missing {
         _ if outcome.code == EXCLUDED => "Test not selected (--filter, --max-tests)".into(),
         _ if outcome.code == SKIPPED => "User interrupt".into(),
         _ if outcome.code != UNSUPPORTED => return None,
-        Some(features) => format!("Missing required feature(s): {}", features.as_bstr()),
+        Some(features) => format!("Missing required feature(s): {features}"),
         None => "Unsupported configuration".into(),
     })
 }

@@ -103,9 +103,6 @@ pub(crate) struct Conditions {
     pub unsupported: Vec<String>,
 }
 
-/// How the reason starts for a test whose `REQUIRES:` does not hold.
-pub(crate) const MISSING_FEATURES: &str = "Test requires the following unavailable features: ";
-
 impl Conditions {
     pub(crate) fn expects_failure(
         &self,
@@ -130,7 +127,12 @@ impl Conditions {
         };
         let missing = select(&self.requires, false, features, "REQUIRES")?;
         if !missing.is_empty() {
-            return refuse(MISSING_FEATURES, missing);
+            let missing = missing.join(", ");
+            let why = format!("Test requires the following unavailable features: {missing}");
+            return Ok(Some(Outcome {
+                missing: Some(missing.into()),
+                ..Outcome::new(UNSUPPORTED, why)
+            }));
         }
         let mut present = select(&self.unsupported, true, features, "UNSUPPORTED")?;
         if marks.unsupported {

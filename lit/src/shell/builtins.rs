@@ -44,8 +44,8 @@ pub(super) fn find(
         format!("Error: 'not --crash' cannot call '{name}'").into()
     } else if !is_alone {
         format!("Unsupported: '{name}' cannot be part of a pipeline").into()
-    } else if name == "echo" && !redirects.iter().all(is_stdout) {
-        "stdin and stderr redirects not supported for echo".into()
+    } else if name.ends_with(b"echo") && !redirects.iter().all(is_stdout) {
+        format!("stdin and stderr redirects not supported for {name}").into()
     } else {
         return Ok(Some(builtin));
     })
@@ -161,10 +161,7 @@ fn rm(shell: &mut Shell, invocation: &Invocation) -> Result<Output, Failure> {
     for_each_path(shell, invocation, ("frR", &["recursive"]), |arguments, path| {
         let is_recursive = ["r", "R", "recursive"].iter().any(|option| arguments.has(option));
         if !is_recursive && path.symlink_metadata().is_ok_and(|file| file.is_dir()) {
-            // lit removes it all the same when forced, and tests count on that.
-            if !arguments.has("f") {
-                return Err(format!("Error: {} is a directory", path.display()));
-            }
+            return Err(format!("Error: {} is a directory", path.display()));
         }
         match files::remove(path) {
             Err(error) if arguments.has("f") && is_absent(&error) => Ok(()),

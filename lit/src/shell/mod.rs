@@ -138,6 +138,10 @@ pub(crate) fn run(commands: &[Command], setup: Setup) -> Finished {
     Finished { out: shell.transcript.out, err: shell.transcript.err, ..finished }
 }
 
+fn label(command: &Command) -> &str {
+    command.label.as_deref().unwrap_or("command line")
+}
+
 fn hint((syntax, way_out): (&str, &str)) -> String {
     format!("# note: the internal shell has no {syntax}; {way_out}")
 }
@@ -145,7 +149,7 @@ fn hint((syntax, way_out): (&str, &str)) -> String {
 fn parse_command(command: &Command) -> Result<Option<Line>, Finished> {
     let text = command.text.trim_ascii();
     (!text.is_empty()).then(|| parse::parse(text)).transpose().map_err(|cause| {
-        let (label, text) = (command.label.as_deref().unwrap_or("command line"), text.as_bstr());
+        let (label, text) = (label(command), text.as_bstr());
         let out = format!("# shell parser error on {label}: {text}\n# {cause}\n").into();
         Finished {
             out,
@@ -159,12 +163,10 @@ fn parse_command(command: &Command) -> Result<Option<Line>, Finished> {
 
 impl Shell<'_> {
     fn run_line(&mut self, command: &Command, line: Option<&Line>) -> Result<i32, Failure> {
-        if let Some(label) = &command.label {
-            // In the line's text, a file's name may still have its quotes.
-            let is_plain = !command.text.iter().any(|byte| b"\\'\"".contains(byte));
-            let is_one_pipeline = line.is_some_and(|line| line.pipelines.len() == 1);
-            self.announce(label, command.text.trim_ascii(), is_plain && is_one_pipeline)?;
-        }
+        // In the line's text, a file's name may still have its quotes.
+        let is_plain = !command.text.iter().any(|byte| b"\\'\"".contains(byte));
+        let is_one_pipeline = line.is_some_and(|line| line.pipelines.len() == 1);
+        self.announce(label(command), command.text.trim_ascii(), is_plain && is_one_pipeline)?;
         let mut status = 0;
         for pipeline in line.iter().flat_map(|line| &line.pipelines) {
             if !matches!((pipeline.after, status == 0), ("&&", false) | ("||", true)) {

@@ -157,7 +157,8 @@ impl Lexer<'_> {
                     quote = None;
                     continue;
                 }
-                (None, b'\\', Some(&next)) | (Some(b'"'), b'\\', Some(&next @ (b'"' | b'\\'))) => {
+                (None, b'\\', Some(&next))
+                | (Some(b'"'), b'\\', Some(&next @ (b'"' | b'\\' | b'$'))) => {
                     (byte, is_literal, self.rest) = (next, true, &rest[1..]);
                 }
                 (None, b'*' | b'?', _) => is_glob = true,

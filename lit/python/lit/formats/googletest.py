@@ -36,12 +36,6 @@ class GoogleTest(TestFormat):
         self.run_under = run_under
         self.seen_executables: set[str] = set()
 
-    def __deepcopy__(self, memo: object) -> GoogleTest:
-        """A subfolder's copy must not find again the programs that this one has."""
-        copy = object.__new__(type(self))
-        vars(copy).update(vars(self))
-        return copy
-
     def prepareCmd(self, cmd: list[str]) -> list[str]:
         under = shlex.split(self.run_under) if isinstance(self.run_under, str) else self.run_under
         return [*under, *[sys.executable] * cmd[0].endswith(".py"), *cmd]
@@ -71,9 +65,12 @@ class GoogleTest(TestFormat):
                 continue
             for name in util.listdir_files(folder, self.test_suffixes, None, self.test_prefixes):
                 program = os.path.join(folder, name)
-                if os.path.normpath(program) in self.seen_executables:
+                if program in self.seen_executables:
+                    litConfig.warning(
+                        f"Skip adding {program!r} since it has been added to the test pool"
+                    )
                     continue
-                self.seen_executables.add(os.path.normpath(program))
+                self.seen_executables.add(program)
                 count = self.get_num_tests(program, litConfig, localConfig)
                 for shard in _shards(count, litConfig.gtest_sharding):
                     parts = [program, testSuite.config.name, str(os.getpid()), *shard]
