@@ -25,7 +25,8 @@ pub struct Numbering<'m> {
 }
 
 impl<'m> Numbering<'m> {
-    pub(super) fn empty(module: &'m Module) -> Self {
+    /// No numbers at all: enough for types and attributes.
+    pub fn empty(module: &'m Module) -> Self {
         let (globals, structs, struct_numbers, groups, group_numbers) = Default::default();
         let (nodes, node_numbers, rich_metadata, stack) = Default::default();
         Numbering {
