@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 const SIZE_LIMIT: usize = 1 << 30;
 /// A smaller file is copied faster than it is mapped.
 const MAPPED_SIZE: u64 = 128 << 10;
-const DEBUG_INFO_VERSION: u64 = 3;
+pub(crate) const DEBUG_INFO_VERSION: u64 = 3;
 
 #[derive(clap::Args)]
 pub(crate) struct InputFlags {
@@ -29,7 +29,7 @@ pub(crate) struct InputFlags {
     allow_incomplete_ir: bool,
     /// Keep debug-info types apart even if they have the same identifier
     #[arg(long)]
-    disable_debug_info_type_map: bool,
+    pub(crate) disable_debug_info_type_map: bool,
     /// The longest name that a local value may have
     #[arg(long, value_name = "bytes", value_parser = flags::signed)]
     non_global_value_max_name_size: Option<i32>,
@@ -102,9 +102,13 @@ fn report(run: &mut Run, source: &Source, error: &ReadError) -> Reported {
     Reported
 }
 
-fn drop_outdated_debug_info(run: &mut Run, module: &mut Module) {
+pub(crate) fn debug_info_version(module: &Module) -> u64 {
     let flag = module.flag("Debug Info Version").and_then(|flag| flag.as_constant());
-    let version = flag.and_then(|version| module.cx.as_u64(version)).unwrap_or(0);
+    flag.and_then(|version| module.cx.as_u64(version)).unwrap_or(0)
+}
+
+fn drop_outdated_debug_info(run: &mut Run, module: &mut Module) {
+    let version = debug_info_version(module);
     if version != DEBUG_INFO_VERSION && module.strip_debug_info() {
         let name = String::from_utf8_lossy(&module.id);
         let warning =

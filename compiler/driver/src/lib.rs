@@ -4,6 +4,7 @@ mod input;
 pub mod opt;
 mod output;
 mod target;
+mod verify;
 
 use litkit_tool::{Host, Stream, flags};
 use std::ffi::OsString;

@@ -2,6 +2,7 @@
 
 use crate::input::{self, InputFlags};
 use crate::target::TargetFlags;
+use crate::verify::VerifyFlags;
 use crate::{Reported, Run, output};
 use litkit_ir::Module;
 use litkit_tool::{Host, flags};
@@ -37,6 +38,8 @@ struct Flags {
     strip_named_metadata: bool,
     #[command(flatten)]
     target: TargetFlags,
+    #[command(flatten)]
+    verify: VerifyFlags,
 }
 
 pub fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
@@ -49,6 +52,7 @@ pub fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
 fn run(run: &mut Run, flags: &Flags) -> Result<(), Reported> {
     // The process is about to end: freeing the module would only take time.
     let module: &mut Module = Box::leak(Box::new(input::load(run, &flags.input, &flags.target)?));
+    flags.verify.check_input(run, module, &flags.input)?;
     if flags.strip_debug {
         module.strip_debug_info();
     }
