@@ -143,15 +143,17 @@ impl Execution<'_> {
             command.text.contains_str(&self.paths.temp_dir)
                 || command.text.replace(source_folder, "").contains_str("Output")
         };
-        match self.session.temporaries.claim(self.paths, is_nested, self.session.stop.watch(0.0)) {
-            // A test that writes nothing can run in a read-only tree.
-            Err(Refusal::Problem(_))
-                if !self.external && self.cwd.is_dir() && !commands.iter().any(names_folder) =>
-            {
-                Ok(None)
+        // A test that leaves the folder alone needs no turn with it, and runs in a read-only tree.
+        if !self.external && !commands.iter().any(names_folder) {
+            let made = std::fs::create_dir(as_path(&self.paths.temp_dir));
+            if !made.is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound) {
+                return Ok(None);
             }
-            claim => claim.map(Some),
         }
+        self.session
+            .temporaries
+            .claim(self.paths, is_nested, self.session.stop.watch(0.0))
+            .map(Some)
     }
 
     /// One attempt.

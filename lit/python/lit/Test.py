@@ -227,3 +227,7 @@ class Test:
         return {
             name for items in lists for item in items for name in _runner.call("operands", item)
         }
+
+
+#: If a config changes the class, its tests are found and run through it.
+STOCK_TEST = dict(vars(Test))

@@ -83,6 +83,9 @@ def _format(test_format: Any) -> dict[str, object]:
 
     runner = sys.modules.get("lit.TestRunner")
     is_patched = runner is not None and bool(runner._replaced())
+    tests = sys.modules.get("lit.Test")
+    if tests and any(vars(tests.Test)[name] is not old for name, old in tests.STOCK_TEST.items()):
+        return {"python_finds": True, "python_runs": True}
     finds = not (is_stock("getTestsInDirectory") and is_stock("getTestsForPath"))
     if is_patched or not is_stock("execute"):
         return {"python_finds": finds, "python_runs": True}

@@ -29,8 +29,13 @@ use std::process::{Child, Command};
 use std::sync::{Arc, Mutex};
 
 /// Our folder takes the place of the working directory, and so comes before an installed lit.
-const START: &str = "import sys; sys.path[:1] = sys.argv[1:2] + [p for p in sys.path[:1] if p]; \
-                     import lit._server; lit._server.main()";
+const START: &str = "import sys
+if sys.version_info < (3, 8):
+    sys.stderr.write('lit: error: Python configs need Python 3.8 or later; name it with --python\\n')
+    sys.exit(2)
+sys.path[:1] = sys.argv[1:2] + [folder for folder in sys.path[:1] if folder]
+import lit._server
+lit._server.main()";
 
 pub(crate) struct Interpreter {
     channel: Mutex<Channel>,
@@ -231,13 +236,6 @@ pub(crate) fn finish(catalog: &mut Catalog, session: &Session) -> Result<Option<
             true => python.demand("group", &(worker::describe(test, configs),), session)?,
             false => config.group.clone(),
         };
-        if let Some(name) = group.as_ref().filter(|name| !settings.groups.contains_key(*name)) {
-            let problem = format!(
-                "'{}' is in the group '{name}', which lit_config.parallelism_groups lacks",
-                test.name
-            );
-            return Err(session.log.fatal(&problem));
-        }
         test.group = group.map(Into::into);
     }
     Ok(Some(settings))

@@ -110,9 +110,9 @@ pub(super) const PERCENT: &str = "\u{f0025}";
 const PROTECTED: u32 = 0xf0000;
 
 pub(crate) fn protect(path: &[u8]) -> BString {
-    let mut result = BString::default();
+    let mut result = BString::new(Vec::with_capacity(path.len()));
     for &byte in path {
-        if b" \t\n\r\"'`\\$&|;<>()[]{}*?#%".contains(&byte) {
+        if !byte.is_ascii_alphanumeric() && b" \t\n\r\"'`\\$&|;<>()[]{}*?#%".contains(&byte) {
             result.push_char(char::from_u32(PROTECTED + u32::from(byte)).expect("a private use"));
         } else {
             result.push(byte);
@@ -144,7 +144,13 @@ pub(crate) fn unprotect(text: &[u8]) -> BString {
         is_escaped = false;
         let (before, after) = match (quote, byte) {
             (_, b'%') => ("", ""),
-            (None, b'\n') => ("'", "'"),
+            // The internal shell takes no backslash at the start of a word.
+            (None, b'\'') => ("\"", "\""),
+            (None, _)
+                if byte == b'\n' || result.last().is_none_or(|last| b" \t|&;<>".contains(last)) =>
+            {
+                ("'", "'")
+            }
             (None, _) | (Some('"'), b'"' | b'\\' | b'$') => ("\\", ""),
             (Some('"'), b'`') => ("\"'", "'\""),
             (Some('\''), b'\'') => ("'\\", "'"),

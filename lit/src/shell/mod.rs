@@ -115,7 +115,12 @@ pub(crate) fn run(commands: &[Command], setup: Setup) -> Finished {
         folder_stack: Vec::new(),
         environment: Rc::new(environment),
         limits: Limits::default(),
-        transcript: Transcript { is_raw, has_timeout, ..Transcript::default() },
+        transcript: Transcript {
+            out: Vec::with_capacity(1000).into(),
+            err: BString::default(),
+            is_raw,
+            has_timeout,
+        },
         survivors: Vec::new(),
     };
     let mut finished = Finished::default();

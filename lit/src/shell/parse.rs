@@ -140,8 +140,14 @@ impl Lexer<'_> {
     }
 
     fn word(&mut self, delimiters: &[u8]) -> Result<Word, String> {
-        let (mut text, mut glob, mut is_glob) = (BString::default(), BString::default(), false);
-        let mut quote = None;
+        let length = self.rest.find_byte(b' ').unwrap_or(self.rest.len()).min(256);
+        let mut text = BString::new(Vec::with_capacity(length));
+        // The places of the characters that a glob must take as they are.
+        let (mut literals, mut is_glob, mut quote) = (Vec::new(), false, None);
+        // In lit's commands, a backslash that starts a word is only a backslash.
+        if let Some(rest) = self.rest.strip_prefix(b"\\").filter(|_| !delimiters.is_empty()) {
+            (text, literals, self.rest) = ("\\".into(), vec![0], rest);
+        }
         while let [byte, rest @ ..] = self.rest {
             let (mut byte, mut is_literal) = (*byte, quote.is_some());
             if quote.is_none() && (byte.is_ascii_whitespace() || delimiters.contains(&byte)) {
@@ -173,17 +179,22 @@ impl Lexer<'_> {
                 }
                 _ => {}
             }
-            text.push(byte);
             if is_literal && b"*?[]\\".contains(&byte) {
-                glob.push(b'\\');
+                literals.push(text.len());
             }
-            glob.push(byte);
+            text.push(byte);
         }
         match quote {
             Some(quote) => Err(format!("the closing {} is missing", char::from(quote))),
-            None => Ok(Word { text, glob: is_glob.then_some(glob) }),
+            None => Ok(Word { glob: is_glob.then(|| escape_at(&text, &literals)), text }),
         }
     }
+}
+
+fn escape_at(text: &[u8], places: &[usize]) -> BString {
+    let escaped =
+        |(place, &byte)| places.binary_search(&place).ok().map(|_| b'\\').into_iter().chain([byte]);
+    text.iter().enumerate().flat_map(escaped).collect::<Vec<_>>().into()
 }
 
 fn lacking_command(name: &[u8]) -> Option<(&'static str, &'static str)> {

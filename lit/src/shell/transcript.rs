@@ -26,7 +26,6 @@ impl Executed {
     }
 }
 
-#[derive(Default)]
 pub(super) struct Transcript {
     pub out: BString,
     pub err: BString,
