@@ -109,11 +109,12 @@ fn a_long_chain_of_nodes_is_not_nesting() {
 /// Large enough to be read and printed in pieces, with much that crosses from piece to piece.
 fn large_module(last_line: &str) -> String {
     const FUNCTIONS: usize = 6000;
-    let mut text = "%pair = type { i8, i8 }\n".to_owned();
+    let mut text =
+        "%pair = type { i8, i8 }\n@0 = global ptr blockaddress(@f5000, %end)\n".to_owned();
     for n in 0..FUNCTIONS {
         let (callee, kind) = (n * 7919 % FUNCTIONS, n % 1500 / 500);
         let body = format!(
-            "  %x = alloca %pair, !kind{kind} !{callee}\n  call void @f{callee}() #0\n  ret void"
+            "  %x = alloca %pair, !kind{kind} !{callee}\n  call void @f{callee}() #0\n  br label %end\nend:\n  store i8 0, ptr @0\n  ret void"
         );
         writeln!(text, "define void @f{n}() {{\n{body}\n}}").unwrap();
     }
@@ -126,7 +127,7 @@ fn large_module(last_line: &str) -> String {
 #[test]
 fn threads_change_nothing() {
     let endings =
-        ["", "declare void @f3()", "@g = global ptr @missing", "@0 = global i8 0", "!7 = !{}"];
+        ["", "declare void @f3()", "@g = global ptr @missing", "@1 = global i8 0", "!7 = !{}"];
     for text in endings.map(large_module) {
         let on = |threads| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();

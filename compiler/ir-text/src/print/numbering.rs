@@ -113,18 +113,8 @@ impl<'m> Numbering<'m> {
 
     fn add_body(&mut self, f: &Function) {
         for inst in f.all_insts() {
-            for record in f.records(inst).iter().map(|&record| f.record(record)) {
-                let as_node = |value: Option<litkit_ir::Value>| value?.as_node();
-                let nodes = [
-                    as_node(record.value),
-                    Some(record.variable),
-                    record.expression,
-                    record.assign_id,
-                    as_node(record.address),
-                    record.address_expression,
-                    record.location,
-                ];
-                nodes.into_iter().flatten().for_each(|node| self.add_node(node));
+            for &record in f.records(inst) {
+                f.record(record).nodes().for_each(|node| self.add_node(node));
             }
             if let Some(call) = f.op(inst).call() {
                 self.add_group(call.attrs.function(f.cx));

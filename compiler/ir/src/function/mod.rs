@@ -306,7 +306,7 @@ impl Function {
             data.attachments =
                 Attachments::new(self.cx, items.map(|&(kind, node)| (kind, map(node))));
         }
-        for data in self.records.values_mut() {
+        for data in self.records.values_mut().filter(|data| data.list.is_some()) {
             data.record.map_nodes(map);
         }
     }

@@ -65,6 +65,24 @@ impl Record {
         self.value.into_iter().chain(self.address)
     }
 
+    /// The nodes that it refers to, in the order in which it is printed.
+    #[inline]
+    pub fn nodes(&self) -> impl Iterator<Item = Node> + use<> {
+        let (value, address) =
+            (self.value.and_then(Value::as_node), self.address.and_then(Value::as_node));
+        [
+            value,
+            Some(self.variable),
+            self.expression,
+            self.assign_id,
+            address,
+            self.address_expression,
+            self.location,
+        ]
+        .into_iter()
+        .flatten()
+    }
+
     pub fn map_nodes(&mut self, map: &impl Fn(Node) -> Node) {
         self.variable = map(self.variable);
         let Record { location, expression, assign_id, address_expression, .. } = self;
@@ -80,7 +98,8 @@ impl Record {
 #[derive(Clone)]
 pub(super) struct RecordData {
     pub(super) record: Record,
-    list: Option<RecordList>,
+    /// `None` once it is erased.
+    pub(super) list: Option<RecordList>,
 }
 
 /// The records at one place, and the instruction that they stand before.

@@ -54,7 +54,7 @@ fn declare_for_call(module: &mut Module, name: &[u8], site: Site, at: usize) -> 
     error(at, format!("unknown intrinsic '{}'{advice}", lossy(name)))
 }
 
-/// Drops the attachments that are undefined, and the declarations of scopes that are. Leaves in
+/// Drops the attachments that are undefined, and the hints that need such a node. Leaves in
 /// `undefined` the nodes that something else refers to.
 pub(in crate::read) fn drop_undefined_nodes(
     module: &mut Module,
@@ -74,10 +74,19 @@ pub(in crate::read) fn drop_undefined_nodes(
         for inst in f.all_insts().collect::<Vec<_>>() {
             f.set_attachments(inst, pruned(f.attachments(inst)));
             f.set_location(inst, f.location(inst).filter(|location| !missing.contains(location)));
-            let declares_scope =
-                module.called_intrinsic(&f, inst) == Some(Intrinsic::NoaliasScopeDecl);
-            if declares_scope
-                && f.operand(inst, 0).as_node().is_some_and(|scope| missing.contains(&scope))
+            for record in f.records(inst).to_vec() {
+                if f.record(record).nodes().any(|node| missing.contains(&node)) {
+                    f.erase_record(record);
+                }
+            }
+            let is_hint = module.called_intrinsic(&f, inst).is_some_and(|id| {
+                id == Intrinsic::NoaliasScopeDecl || id.name().starts_with("dbg.")
+            });
+            if is_hint
+                && f.operands(inst)
+                    .iter()
+                    .filter_map(|operand| operand.as_node())
+                    .any(|node| missing.contains(&node))
             {
                 f.erase(inst);
             }
