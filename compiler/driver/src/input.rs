@@ -30,6 +30,12 @@ pub(crate) struct InputFlags {
     /// Keep debug-info types apart even if they have the same identifier
     #[arg(long)]
     pub(crate) disable_debug_info_type_map: bool,
+    /// Keep a vector of equal integers as one value, as is done in any case
+    #[arg(long, hide = true, alias = "use-constant-int-for-scalable-splat")]
+    use_constant_int_for_fixed_length_splat: bool,
+    /// Keep a vector of equal floating-point numbers as one value, as is done in any case
+    #[arg(long, hide = true, alias = "use-constant-fp-for-scalable-splat")]
+    use_constant_fp_for_fixed_length_splat: bool,
     /// The longest name that a local value may have
     #[arg(long, value_name = "bytes", value_parser = flags::signed)]
     non_global_value_max_name_size: Option<i32>,

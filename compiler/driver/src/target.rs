@@ -12,6 +12,9 @@ pub(crate) struct TargetFlags {
     /// Replace the module's target triple
     #[arg(long, value_name = "triple")]
     mtriple: Option<String>,
+    /// The architecture, which must be that of the triple if there is one
+    #[arg(long, value_name = "name")]
+    march: Option<String>,
     /// Replace the module's data layout
     #[arg(long, value_name = "layout", value_parser = valid_layout)]
     data_layout: Option<String>,
@@ -60,6 +63,14 @@ impl TargetFlags {
                 run.fail(format!("unrecognized architecture '{}' provided.", triple.arch()))
             );
         }
+        if let Some(name) =
+            self.march.as_ref().filter(|name| triple.has_known_arch() && !is_arch_of(name, triple))
+        {
+            return Err(run.fail(format!(
+                "-march={name} is not the architecture of '{}': use -mtriple",
+                triple.0
+            )));
+        }
         if self.mcpu.as_deref() == Some("native") {
             return Err(run.fail("-mcpu=native is not supported: name the processor"));
         }
@@ -91,6 +102,15 @@ impl TargetFlags {
             .map(signed)
             .collect::<Vec<_>>()
             .join(",")
+    }
+}
+
+fn is_arch_of(name: &str, triple: &Triple) -> bool {
+    match name {
+        "aarch64" | "arm64" => triple.is_aarch64(),
+        "x86-64" => triple.is_x86_64(),
+        "x86" => triple.is_x86_32(),
+        _ => triple.arch().starts_with(name),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Properties of reading and printing, on the project's own test files and on generated text.
 
 use litkit_ir::NESTING_LIMIT;
-use litkit_ir_text::{ReadError, ReadOptions, print_module, read};
+use litkit_ir_text::{Annotations, ReadError, ReadOptions, print_module, read};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 fn reprint(text: &str) -> Result<String, ReadError> {
     let module = read(text.as_bytes(), b"test", &ReadOptions::default())?;
     let mut out = Vec::new();
-    print_module(&module, &mut out).unwrap();
+    print_module(&module, Annotations::default(), &mut out).unwrap();
     Ok(String::from_utf8_lossy(&out).into_owned())
 }
 

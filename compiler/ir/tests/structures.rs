@@ -42,6 +42,10 @@ impl Model {
                 f.remove_operand(inst, b.index(operands.len()));
                 operands.remove(b.index(operands.len()));
             }
+            9 if !operands.is_empty() => {
+                f.remove_incoming(inst, b.index(operands.len()));
+                operands.swap_remove(b.index(operands.len()));
+            }
             5 if operands.len() > 1 => {
                 f.swap_operands(inst, 0, 1);
                 (operands[0].0, operands[1].0) = (operands[1].0, operands[0].0);
@@ -95,7 +99,7 @@ proptest! {
     })]
 
     #[test]
-    fn edits_keep_order_and_use_lists(edits in prop::collection::vec((0..9u8, any::<Index>(), any::<Index>()), 0..120)) {
+    fn edits_keep_order_and_use_lists(edits in prop::collection::vec((0..10u8, any::<Index>(), any::<Index>()), 0..120)) {
         let (mut f, entry) = function();
         let mut model = Model(vec![(f.builder(Position::End(entry)).phi(Type::I32), Vec::new())]);
         for (how, a, b) in edits {

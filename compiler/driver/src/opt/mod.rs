@@ -5,6 +5,7 @@ use crate::target::TargetFlags;
 use crate::verify::VerifyFlags;
 use crate::{Reported, Run, output};
 use litkit_ir::Module;
+use litkit_ir_text::{Annotations, print_module};
 use litkit_tool::{Host, flags};
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -30,6 +31,15 @@ struct Flags {
     /// Write no module
     #[arg(long)]
     disable_output: bool,
+    /// Show each instruction's source position in a comment
+    #[arg(long)]
+    print_inst_debug_locs: bool,
+    /// Show the content of each `!prof` beside it
+    #[arg(long)]
+    print_prof_data: bool,
+    /// Show a number that identifies each instruction in its function
+    #[arg(long)]
+    print_inst_addrs: bool,
     /// Remove debug info before anything else
     #[arg(long)]
     strip_debug: bool,
@@ -62,5 +72,10 @@ fn run(run: &mut Run, flags: &Flags) -> Result<(), Reported> {
     if flags.disable_output {
         return Ok(());
     }
-    output::write(run, &flags.output, |out| litkit_ir_text::print_module(module, out))
+    let annotations = Annotations {
+        locations: flags.print_inst_debug_locs,
+        profiles: flags.print_prof_data,
+        identities: flags.print_inst_addrs,
+    };
+    output::write(run, &flags.output, |out| print_module(module, annotations, out))
 }

@@ -2,7 +2,8 @@
 
 use super::Printer;
 use litkit_ir::{
-    Block, CallingConv, DebugRecord, EntityRef, Function, Global, Intrinsic, Metadata, Value,
+    Block, CallingConv, DebugRecord, EntityRef, Function, Global, Intrinsic, MdKind, Metadata,
+    Value,
 };
 
 /// Where the comment after a label starts.
@@ -57,6 +58,8 @@ impl<'a> Printer<'a> {
         for (keyword, constant) in extras {
             self.joined("", constant, |p, constant| p.put(keyword).typed_constant(constant));
         }
+        let profile = data.attachments.get(cx, MdKind::PROF).filter(|_| self.annotations.profiles);
+        self.joined("", profile, |p, profile| p.put(" ").node_definition(profile));
         let Some(body) = body else { return self.put("\n") };
         self.attachments(" ", data.attachments)
             .put(" {")

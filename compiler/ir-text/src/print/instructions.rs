@@ -2,8 +2,7 @@
 
 use super::{Printer, words_of};
 use litkit_ir::{
-    Access, AtomicOrdering, Call, Detail, Flags, Inst, Intrinsic, Opcode, SyncScope, TailKind,
-    Type, Value,
+    Access, AtomicOrdering, Call, Detail, Flags, Inst, Opcode, SyncScope, TailKind, Type, Value,
 };
 
 /// What starts the second line of an `invoke`, `callbr` or `landingpad`.
@@ -54,35 +53,7 @@ impl Printer<'_> {
         if let Some(location) = f.location(inst) {
             self.put(", !dbg ").metadata(location.into());
         }
-        self.attachments(", ", f.attachments(inst));
-        if op.opcode == Opcode::Call && op.ty != Type::VOID {
-            self.relocation_comment(inst)
-        } else {
-            self
-        }
-    }
-
-    /// After a `gc.relocate`, the base and the derived pointer that its indices stand for.
-    fn relocation_comment(&mut self, inst: Inst) -> &mut Self {
-        let f = self.body();
-        let (Some(Intrinsic::GcRelocate), &[token, base, derived]) =
-            (self.module.called_intrinsic(f, inst), f.call_args(inst))
-        else {
-            return self;
-        };
-        let statepoint = token.as_inst().and_then(|source| match f.opcode(source) {
-            Opcode::LandingPad => f.terminator(f.predecessors(f.placed_in(source)?).next()?),
-            _ => Some(source),
-        });
-        let live = statepoint.filter(|&call| f.opcode(call).is_call()).map_or(&[][..], |call| {
-            f.bundles(call)
-                .find(|bundle| bundle.0 == b"gc-live")
-                .map_or(f.call_args(call), |bundle| bundle.1)
-        });
-        let pointer = |index| live.get(f.cx.as_u64(index)? as usize).copied();
-        let pointers =
-            [base, derived].map(|index| pointer(index).unwrap_or(f.cx.undef(Type::PTR).into()));
-        self.put(" ; (").joined(", ", pointers, Self::operand).put(")")
+        self.attachments(", ", f.attachments(inst)).comments(inst)
     }
 
     #[inline]

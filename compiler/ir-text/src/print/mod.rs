@@ -2,6 +2,7 @@
 //! own, so that pieces of a module are printed in parallel.
 
 mod attributes;
+mod comments;
 mod constants;
 mod functions;
 mod globals;
@@ -11,6 +12,7 @@ mod module;
 mod numbering;
 mod struct_finder;
 
+pub use comments::Annotations;
 pub use module::print_module;
 pub use numbering::Numbering;
 
@@ -25,6 +27,7 @@ const PARALLEL_LINES: usize = 24_000;
 /// Appends IR to [`Printer::out`].
 pub struct Printer<'a> {
     pub out: Vec<u8>,
+    pub annotations: Annotations,
     cx: &'static Context,
     module: &'a Module,
     numbering: &'a Numbering<'a>,
@@ -59,8 +62,17 @@ static PLAIN_IN_NAME: [bool; 256] = {
 impl<'a> Printer<'a> {
     pub fn new(numbering: &'a Numbering<'a>) -> Self {
         let module = numbering.module;
-        let (out, function, locals, other_locals) = Default::default();
-        Printer { out, cx: module.cx, module, numbering, function, locals, other_locals }
+        let (out, annotations, function, locals, other_locals) = Default::default();
+        Printer {
+            out,
+            annotations,
+            cx: module.cx,
+            module,
+            numbering,
+            function,
+            locals,
+            other_locals,
+        }
     }
 
     /// Numbers a function's unnamed values, so that its blocks and instructions can be printed.

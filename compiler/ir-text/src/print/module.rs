@@ -1,6 +1,6 @@
 //! Printing a whole module, in pieces that are made in parallel and written in order.
 
-use super::{Numbering, PARALLEL_LINES, Printer};
+use super::{Annotations, Numbering, PARALLEL_LINES, Printer};
 use litkit_ir::{Global, Module, Node, Selection};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -21,16 +21,21 @@ enum Piece<'a> {
     BlankLine,
 }
 
-pub fn print_module(module: &Module, out: &mut dyn Write) -> io::Result<()> {
+pub fn print_module(
+    module: &Module,
+    annotations: Annotations,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let numbering = Numbering::of_module(module, &[]);
     let pieces = pieces(&numbering);
+    let new_printer = || Printer { annotations, ..Printer::new(&numbering) };
     if pieces.len() < PARALLEL_LINES / PIECE_LINES {
-        let mut printer = Printer::new(&numbering);
+        let mut printer = new_printer();
         pieces.into_iter().for_each(|piece| printer.piece(piece));
         return out.write_all(&printer.out);
     }
     let window = PIECES_PER_THREAD * rayon::current_num_threads();
-    let printers = || (0..window).map(|_| Printer::new(&numbering)).collect::<Vec<_>>();
+    let printers = || (0..window).map(|_| new_printer()).collect::<Vec<_>>();
     let (mut filling, mut full) = (printers(), printers());
     // One window is written while the next is made. The last, empty one only drains.
     for batch in pieces.chunks(window).chain([&[][..]]) {

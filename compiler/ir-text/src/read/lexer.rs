@@ -176,6 +176,7 @@ impl<'a> Lexer<'a> {
                         None => self.fail("unterminated comment"),
                     }
                 }
+                0x7f.. | ..=0x1f => self.fail("only a string or a comment may hold a control character, or one that is not ASCII"),
                 _ => Token::Invalid,
             };
         };

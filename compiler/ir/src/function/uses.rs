@@ -283,6 +283,26 @@ impl Function {
         self.insts[inst].operands.len -= 1;
     }
 
+    /// Removes one entry of a phi. As in LLVM 22, the last entry takes its place.
+    pub fn remove_incoming(&mut self, phi: Inst, index: usize) {
+        let last = self.operands(phi).len() - 1;
+        self.set_incoming_block(phi, index, self.incoming_blocks(phi)[last]);
+        self.replace_by_last(phi, index, 1);
+    }
+
+    /// Removes a case of a `switch`, counted from 0. As in LLVM, the last case takes its place.
+    pub fn remove_case(&mut self, switch: Inst, index: usize) {
+        self.replace_by_last(switch, 2 + 2 * index, 2);
+    }
+
+    fn replace_by_last(&mut self, inst: Inst, index: usize, count: usize) {
+        let last = self.operands(inst).len() - count;
+        for offset in (0..count).filter(|_| index != last) {
+            self.set_operand(inst, index + offset, self.operand(inst, last + offset));
+        }
+        self.truncate_operands(inst, last);
+    }
+
     pub fn add_incoming(&mut self, phi: Inst, value: impl Into<Value>, block: Block) {
         self.push_operand(phi, value);
         let end = self.insts[phi].operands.range().end;
