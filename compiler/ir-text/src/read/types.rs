@@ -174,7 +174,7 @@ impl Reader<'_> {
     fn composite_type(&mut self) -> Result<Type> {
         let angled = self.lex.eat(b'<');
         if self.lex.at(b'{') {
-            let fields = self.struct_fields(angled)?;
+            let fields = self.struct_fields(angled, "expected '>' at end of packed struct")?;
             return Ok(self.cx.struct_type(&fields, angled));
         }
         if !angled {
@@ -183,7 +183,7 @@ impl Reader<'_> {
         self.sequence_type(angled)
     }
 
-    fn struct_fields(&mut self, packed: bool) -> Result<Types> {
+    fn struct_fields(&mut self, packed: bool, unclosed: &str) -> Result<Types> {
         let mut fields = Types::new();
         self.lex.expect(b'{', "expected '{'")?;
         self.list_until(b'}', "expected '}' at end of struct", |r| {
@@ -191,11 +191,7 @@ impl Reader<'_> {
             fields.push(field);
             check(can_be_element(field), at, "invalid element type for struct")
         })?;
-        check(
-            !packed || self.lex.eat(b'>'),
-            self.lex.start,
-            "expected '>' at end of packed struct",
-        )?;
+        check(!packed || self.lex.eat(b'>'), self.lex.start, unclosed)?;
         Ok(fields)
     }
 
@@ -311,7 +307,7 @@ impl Reader<'_> {
         let ty = earlier.map_or_else(|| self.new_struct(id), |entry| entry.ty);
         self.types.entries.insert(id, Entry { ty, offset, defined: true });
         if !opaque {
-            let fields = self.struct_fields(angled)?;
+            let fields = self.struct_fields(angled, "expected '>' in packed struct")?;
             // Unless it was used before, only its own fields can mention it.
             if self.reaches(&fields, ty, earlier.is_some()).map_or_else(|| too_deep(offset), Ok)? {
                 let name = lossy(self.cx.struct_name(ty));

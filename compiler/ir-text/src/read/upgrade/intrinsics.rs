@@ -206,7 +206,7 @@ impl Upgrade {
             (Ctlz | Cttz, [_]) | (Objectsize, [_, _, _]) => padded(&[Type::I1]),
             (Objectsize, [_, _]) => padded(&[Type::I1; 2]),
             (PtrAnnotation | VarAnnotation, &[_, text, _, _]) => padded(&[text]),
-            (CoroEnd, [_, _] | [_, _, _]) => {
+            (CoroEnd, [_, _]) => {
                 (Type::VOID, vec![Type::PTR, Type::I1, Type::TOKEN], Change::PadWithZeros)
             }
             (Memcpy | Memmove | Memset, [_, _, _, _, _]) => without(3, Change::CopyAlignment),
