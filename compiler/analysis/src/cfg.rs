@@ -1,6 +1,6 @@
 //! A function as a graph of blocks, and the trees of that graph.
 
-use litkit_graph::{DominatorTree, Graph, LoopForest};
+use litkit_graph::{DominatorTree, Graph, Loop, LoopForest};
 use litkit_ir::{Block, Function, Inst, Opcode, Use};
 use std::ops::Deref;
 
@@ -78,6 +78,15 @@ impl Dominators {
         }
     }
 
+    /// Whether an instruction's result is there on entering a block.
+    pub fn is_available_in(&self, f: &Function, definition: Inst, block: Block) -> bool {
+        let home = f.block_of(definition);
+        match f.targets(definition).next().filter(|_| f.opcode(definition) == Opcode::Invoke) {
+            Some(normal) => self.edge_dominates(f, home, normal, block),
+            None => self.strictly_dominates(home, block),
+        }
+    }
+
     /// Whether every path to `block` takes the one edge from `from` to `to`.
     pub fn edge_dominates(&self, f: &Function, from: Block, to: Block, block: Block) -> bool {
         let mut entering =
@@ -100,4 +109,26 @@ impl PostDominators {
     pub fn new(function: &Function) -> PostDominators {
         PostDominators(DominatorTree::post_dominators(&Cfg(function)))
     }
+}
+
+/// The one block outside a loop that leads to its header, if it leads nowhere else.
+pub fn preheader(f: &Function, loops: &Loops, of: Loop) -> Option<Block> {
+    let mut outside = f.predecessors(loops.header(of)).filter(|&from| !loops.contains(of, from));
+    let block = outside.next().filter(|_| outside.next().is_none())?;
+    let is_plain =
+        matches!(f.opcode(f.terminator(block)?), Opcode::Br | Opcode::Switch | Opcode::IndirectBr);
+    (is_plain && f.successors(block).nth(1).is_none()).then_some(block)
+}
+
+/// The source of a loop's only back edge.
+pub fn single_latch(f: &Function, loops: &Loops, of: Loop) -> Option<Block> {
+    let cfg = Cfg(f);
+    let mut latches = loops.latches(&cfg, of);
+    latches.next().filter(|_| latches.next().is_none())
+}
+
+/// The blocks outside a loop that it leads to, each once.
+pub fn exit_blocks(f: &Function, loops: &Loops, of: Loop) -> Vec<Block> {
+    let mut seen = rustc_hash::FxHashSet::default();
+    loops.exit_edges(&Cfg(f), of).map(|(_, to)| to).filter(|&to| seen.insert(to)).collect()
 }

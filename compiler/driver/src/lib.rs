@@ -3,6 +3,7 @@
 mod input;
 pub mod opt;
 mod output;
+mod pipeline;
 mod target;
 mod verify;
 

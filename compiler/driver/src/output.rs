@@ -18,6 +18,19 @@ pub(crate) fn write(
     } else {
         write_file(&run.host.resolve(path), produce)
     };
+    report(run, path, written)
+}
+
+/// Adds to the end of a file, or writes to standard output for `-`.
+pub(crate) fn append(run: &mut Run, path: &Path, bytes: &[u8]) -> Result<(), Reported> {
+    if path.as_os_str() == "-" {
+        return write(run, path, |out| out.write_all(bytes));
+    }
+    let file = File::options().append(true).create(true).open(run.host.resolve(path));
+    report(run, path, file.and_then(|mut file| file.write_all(bytes)))
+}
+
+fn report(run: &mut Run, path: &Path, written: io::Result<()>) -> Result<(), Reported> {
     written.map_err(|error| match error.kind() {
         io::ErrorKind::BrokenPipe => Reported,
         _ => run.fail(format!(

@@ -6,6 +6,7 @@
 mod components;
 mod dominators;
 mod frequency;
+mod frontier;
 mod loops;
 mod order;
 mod post_dominators;
@@ -16,6 +17,7 @@ mod tests;
 pub use components::components;
 pub use dominators::DominatorTree;
 pub use frequency::{Frequencies, Scaled};
+pub use frontier::meeting_points;
 pub use loops::{Loop, LoopForest};
 pub use order::{postorder, reverse_postorder};
 pub use probability::Probability;

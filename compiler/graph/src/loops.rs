@@ -2,6 +2,7 @@
 
 use crate::{DominatorTree, Graph, postorder};
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use rustc_hash::FxHashSet;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Loop(u32);
@@ -178,11 +179,14 @@ impl<N: EntityRef> LoopForest<N> {
         self.list_from(innermost, node);
     }
 
-    pub fn remove_node(&mut self, node: N) {
-        for enclosing in self.enclosing(node).collect::<Vec<_>>() {
-            self.loops[enclosing].nodes.retain(|&other| other != node);
+    /// Forgets nodes that head no loop.
+    pub fn remove_nodes(&mut self, nodes: &[N]) {
+        let affected: FxHashSet<Loop> =
+            nodes.iter().flat_map(|&node| self.enclosing(node)).collect();
+        nodes.iter().for_each(|node| self.innermost[node.index()] = None);
+        for enclosing in affected {
+            self.loops[enclosing].nodes.retain(|node| self.innermost[node.index()].is_some());
         }
-        self.add_node(node, None);
     }
 
     /// Makes one of a loop's own nodes its header.

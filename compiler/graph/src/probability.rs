@@ -28,13 +28,6 @@ impl Probability {
     }
 }
 
-/// Never more than one.
-impl std::iter::Sum for Probability {
-    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        Probability(parts.map(|part| u64::from(part.0)).sum::<u64>().min(1 << 31) as u32)
-    }
-}
-
 impl fmt::Display for Probability {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let hundredths =

@@ -108,7 +108,7 @@ proptest! {
     #[test]
     fn exactly_the_reachable_nodes_run(graph in graphs()) {
         let tree = DominatorTree::new(&graph);
-        let even = |node, _| Probability::new(1, graph.successors(node).count() as u64);
+        let even = |node| std::iter::repeat(Probability::new(1, graph.successors(node).count().max(1) as u64));
         let frequencies = Frequencies::new(&graph, &LoopForest::new(&graph, &tree), even, |_| None);
         prop_assert_eq!(frequencies.relative(Node(0)).to_string(), "1.0");
         for node in graph.nodes() {

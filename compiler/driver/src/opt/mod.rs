@@ -1,6 +1,7 @@
 //! `opt`: reads a module, changes it, and prints it.
 
 use crate::input::{self, InputFlags};
+use crate::pipeline::PipelineFlags;
 use crate::target::TargetFlags;
 use crate::verify::VerifyFlags;
 use crate::{Reported, Run, output};
@@ -50,6 +51,8 @@ struct Flags {
     target: TargetFlags,
     #[command(flatten)]
     verify: VerifyFlags,
+    #[command(flatten)]
+    pipeline: PipelineFlags,
 }
 
 pub fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
@@ -60,6 +63,9 @@ pub fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
 }
 
 fn run(run: &mut Run, flags: &Flags) -> Result<(), Reported> {
+    let Some(pipeline) = flags.pipeline.build(run, !flags.verify.disable_verify)? else {
+        return Ok(());
+    };
     // The process is about to end: freeing the module would only take time.
     let module: &mut Module = Box::leak(Box::new(input::load(run, &flags.input, &flags.target)?));
     flags.verify.check_input(run, module, &flags.input)?;
@@ -69,6 +75,7 @@ fn run(run: &mut Run, flags: &Flags) -> Result<(), Reported> {
     if flags.strip_named_metadata {
         module.named_metadata.clear();
     }
+    flags.pipeline.run(run, &pipeline, module, flags.verify.options(&flags.input))?;
     if flags.disable_output {
         return Ok(());
     }

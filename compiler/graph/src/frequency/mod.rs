@@ -31,21 +31,22 @@ pub struct Frequencies<N> {
 }
 
 impl<N: EntityRef> Frequencies<N> {
-    /// `probability` is asked about a node's nth edge. `header_weight` may say how often a profile
+    /// `probabilities` gives those of a node's edges. `header_weight` may say how often a profile
     /// saw a node run that heads a cycle with several entries.
-    pub fn new<G: Graph<Node = N>>(
+    pub fn new<G: Graph<Node = N>, Edges: IntoIterator<Item = Probability>>(
         graph: &G,
         loops: &LoopForest<N>,
-        probability: impl Fn(N, usize) -> Probability,
+        probabilities: impl Fn(N) -> Edges,
         header_weight: impl Fn(N) -> Option<u64>,
     ) -> Self {
         let order = reverse_postorder(graph);
         let mut numbers = vec![None; graph.node_bound()];
         order.iter().zip(0..).for_each(|(node, number)| numbers[node.index()] = Some(number));
         let describe = |&node: &N| {
-            let edges = graph.successors(node).enumerate().filter_map(|(index, to)| {
-                Some((numbers[to.index()]?, probability(node, index).raw().into()))
-            });
+            let edges = graph
+                .successors(node)
+                .zip(probabilities(node))
+                .filter_map(|(to, share)| Some((numbers[to.index()]?, share.raw().into())));
             Node { edges: edges.collect(), header_weight: header_weight(node), ..Node::default() }
         };
         let mut solver = Solver {

@@ -25,7 +25,7 @@ pub struct Numbering<'m> {
 }
 
 impl<'m> Numbering<'m> {
-    /// No numbers at all: enough for types and attributes.
+    /// No numbers at all: enough for types, attributes and local values.
     pub fn empty(module: &'m Module) -> Self {
         let (globals, structs, struct_numbers, groups, group_numbers) = Default::default();
         let (nodes, node_numbers, rich_metadata, stack) = Default::default();

@@ -1,0 +1,66 @@
+//! The analyses that are known of one unit.
+
+use crate::{Level, Preserved, Unit};
+use std::any::{Any, TypeId};
+use std::sync::Arc;
+
+pub trait Analysis<L: Level>: Any + Send + Sync {
+    /// For `require<>` and `invalidate<>`.
+    const NAME: &'static str;
+    /// For traces.
+    const CLASS: &'static str;
+    /// Whether it stays right as long as the blocks and their edges do.
+    const NEEDS_ONLY_GRAPH: bool = false;
+
+    fn compute(unit: &mut L::Unit<'_>) -> Self;
+}
+
+/// In the order in which they were completed.
+#[derive(Default, Clone)]
+pub struct Cache(Vec<Entry>);
+
+#[derive(Clone)]
+struct Entry {
+    id: TypeId,
+    class: &'static str,
+    needs_only_graph: bool,
+    result: Arc<dyn Any + Send + Sync>,
+}
+
+impl Cache {
+    /// The result, if it is known.
+    pub fn peek<A: Any + Send + Sync>(&self) -> Option<Arc<A>> {
+        self.0.iter().find(|entry| entry.id == TypeId::of::<A>())?.result.clone().downcast().ok()
+    }
+
+    pub(crate) fn insert<L: Level, A: Analysis<L>>(&mut self, result: Arc<A>) {
+        let id = TypeId::of::<A>();
+        self.0.retain(|entry| entry.id != id);
+        self.0.push(Entry { id, class: A::CLASS, needs_only_graph: A::NEEDS_ONLY_GRAPH, result });
+    }
+
+    /// Forgets a result without a word, since the caller will put a newer one in.
+    pub(crate) fn release<A: Any>(&mut self) {
+        self.0.retain(|entry| entry.id != TypeId::of::<A>());
+    }
+
+    /// Forgets what is not preserved, and returns those analyses' classes.
+    pub(crate) fn invalidate(&mut self, preserved: &Preserved) -> Vec<&'static str> {
+        let stale =
+            self.0.extract_if(.., |entry| !preserved.keeps(entry.id, entry.needs_only_graph));
+        stale.map(|entry| entry.class).collect()
+    }
+}
+
+/// The cached result, or else a new one.
+pub(crate) fn get<L: Level, A: Analysis<L>>(unit: &mut L::Unit<'_>) -> Arc<A> {
+    if let Some(known) = unit.cache().peek() {
+        return known;
+    }
+    unit.log().trace_analysis("Running", A::CLASS, || unit.name());
+    let started = unit.log().options().time.then(|| unit.log().start_timer());
+    let result = Arc::new(A::compute(unit));
+    started.inspect(|&timer| unit.log().stop_timer(timer, A::CLASS, true));
+    unit.cache().insert::<L, A>(result.clone());
+    result
+}

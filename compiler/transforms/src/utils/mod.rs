@@ -1,0 +1,7 @@
+//! Changes that several passes make.
+
+pub(crate) mod blocks;
+pub(crate) mod branches;
+pub(crate) mod debug_info;
+pub(crate) mod phis;
+pub(crate) mod ssa;
