@@ -18,11 +18,12 @@ fn count(args: &[OsString], host: &mut dyn Host) -> Result<(), (u8, String)> {
     else {
         return Err((2, format!("{program}: invalid count argument '{}'", wanted.display())));
     };
-    let input = host
-        .read_stdin()
+    let mut lines = 0;
+    host.scan_stdin(&mut |piece| lines += memchr::memchr_iter(b'\n', piece).count() as u64)
         .map_err(|error| (3, format!("{program}: error reading stdin: {}", describe(&error))))?;
-    match memchr::memchr_iter(b'\n', &input).count() as u64 {
-        lines if lines == wanted => Ok(()),
-        lines => Err((1, format!("Expected {wanted} lines, got {lines}."))),
+    if lines == wanted {
+        Ok(())
+    } else {
+        Err((1, format!("Expected {wanted} lines, got {lines}.")))
     }
 }

@@ -1,5 +1,7 @@
 //! The one binary: `litkit TOOL ARGS…`, or a link that is named after a tool.
 
+#![no_main]
+
 mod count;
 mod file_check;
 mod link;
@@ -8,13 +10,39 @@ mod split_file;
 mod tools;
 
 use litkit_tool::{Host, Process, Stream};
-use std::ffi::OsString;
+use std::ffi::{CStr, OsStr, OsString, c_char, c_int};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::process::ExitCode;
 
-fn main() -> ExitCode {
-    let args: Vec<OsString> = std::env::args_os().collect();
-    ExitCode::from(dispatch(&args, &mut Process::default()))
+/// What Rust exits with after a panic.
+const PANICKED: u8 = 101;
+
+/// C's entry point. Rust's own reads `/proc/self/maps` and sets up a signal stack, which is a
+/// twentieth of an average FileCheck call.
+#[unsafe(no_mangle)]
+extern "C" fn main(count: c_int, words: *const *const c_char) -> c_int {
+    // SAFETY: C's `main` is given `count` pointers to strings that outlive it.
+    let word = |index| unsafe { CStr::from_ptr(*words.add(index)) };
+    let args: Vec<OsString> =
+        (0..count as usize).map(|index| OsStr::from_bytes(word(index).to_bytes()).into()).collect();
+    // SAFETY: ignoring a signal installs no handler. A closed pipe is then an error to handle.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
+    occupy_standard_streams();
+    let code = std::panic::catch_unwind(|| dispatch(&args, &mut Process::default()));
+    // Unlike a return, this flushes Rust's standard output.
+    std::process::exit(code.unwrap_or(PANICKED).into())
+}
+
+/// A stream that the caller has closed must not come to mean the next file that is opened.
+fn occupy_standard_streams() {
+    for stream in 0..3 {
+        // SAFETY: neither call touches memory, and the new descriptor is meant to stay open.
+        unsafe {
+            if libc::fcntl(stream, libc::F_GETFD) < 0 {
+                libc::open(c"/dev/null".as_ptr(), libc::O_RDWR);
+            }
+        }
+    }
 }
 
 fn dispatch(args: &[OsString], host: &mut dyn Host) -> u8 {

@@ -41,7 +41,7 @@ impl EachFunction {
                     .iter()
                     .any(|observer| observer.needs_one_thread())
                 {
-                    true => self.in_turn(unit, &unit.module.functions().to_vec()),
+                    true => self.in_turn(unit, &Vec::from(unit.module.functions())),
                     false => self.side_by_side(unit),
                 };
                 Preserved::after_inner_passes(changed)

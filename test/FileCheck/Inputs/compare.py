@@ -49,7 +49,9 @@ class Generator(random.Random):
         )
 
     def words(self, longest=10, lines=3):
-        return self.some(lines, lambda: self.some(longest, lambda: self.choice("aaabbbc A"), 0) + "\n")
+        return self.some(
+            lines, lambda: self.some(longest, lambda: self.choice("aaabbbc A"), 0) + "\n"
+        )
 
     def matching(self):
         """Many patterns in one call, each in a block of its own."""
@@ -62,9 +64,45 @@ class Generator(random.Random):
         flags = self.flags(0.1, "-ignore-case", "-match-full-lines", "-strict-whitespace")
         return checks, text, ["-vv", "-Dx=a", "-Dy=", "-dump-input=never", *flags]
 
+    def backtracking(self):
+        """Long lines on which greedy matching has much to take back."""
+        runs = [".*", "[ab]*", "a*", "[^c]+", ".?", "[ab]{1,3}", "(ab|a)", "(a|ba)*", "b?", "a?"]
+
+        def piece():
+            regex = self.some(4, lambda: self.choice(runs)) + "()"
+            return self.pick("{{" + regex + "}}", f"[[x:{regex}]]", "a", "b")
+
+        def line():
+            return self.some(120, lambda: self.choice("aaaab")) + self.pick("", "c", "bc")
+
+        ending = self.pick("c", "bc", "{{$}}", "[[x]]c", "{{[cd]}}")
+        checks = f"CHECK: {self.some(4, piece)}{ending}\n"
+        return checks, self.some(3, line, joint="\n"), ["-v", "-Dx=a", "-dump-input=never"]
+
+    def crowds(self):
+        """So many searches in one range that its literals get indexed."""
+        text = self.some(900, lambda: self.some(9, lambda: self.choice("abcdef "), 5) + "\n", 800)
+        starts = [self.randrange(len(text) - 9) for _ in range(400)]
+        words = [text[at : at + self.randint(4, 9)].split("\n")[0].strip() or "a" for at in starts]
+        absent = "".join(f"CHECK-NOT: {word}g\n" for word in words)
+        present = "".join(
+            f"CHECK-NOT: {self.pick('', '{{.}}', '[[x:.*]]')}{word}\n" for word in words[:50]
+        )
+        return absent + present, text, ["-dump-input=never"]
+
     def syntax(self):
         """Expressions that are seldom valid."""
-        tokens = [*"ab()[]{}|*+?^$.\\-,:=12 \xe9\0", "[:", ":]", "[.", ".]", "[=", "=]", "[^", "\\1"]
+        tokens = [
+            *"ab()[]{}|*+?^$.\\-,:=12 \xe9\0",
+            "[:",
+            ":]",
+            "[.",
+            ".]",
+            "[=",
+            "=]",
+            "[^",
+            "\\1",
+        ]
         tokens += ["[[:alpha:]]", "[:cntrl:]", "hyphen", "{0}", "{1,", "256", "(a)", "[a-", "}}{{"]
         soup = self.some(7, lambda: self.choice(tokens))
         pattern = self.pick("{{%s}}", "{{%s}}", "{{[%s]}}", "[[x:%s]]", "[[%s]]", "%s") % soup
@@ -75,12 +113,28 @@ class Generator(random.Random):
         if depth < 3 and self.random() < 0.5:
             left, right = self.expression(depth + 1), self.expression(depth + 1)
             function = self.pick("add", "sub", "mul", "div", "min", "max")
-            return self.pick(f"{left}+{right}", f"{left} - {right}", f"({left})", f"{function}({left},{right})")
-        constants = ["0", "1", "7", "-3", "0x1F", "010", "0b11", "18446744073709551616", "-9223372036854775808"]
-        return self.pick("A", "A", "B", "B", "$G", "@LINE", self.choice(constants), self.choice(constants))
+            return self.pick(
+                f"{left}+{right}", f"{left} - {right}", f"({left})", f"{function}({left},{right})"
+            )
+        constants = [
+            "0",
+            "1",
+            "7",
+            "-3",
+            "0x1F",
+            "010",
+            "0b11",
+            "18446744073709551616",
+            "-9223372036854775808",
+        ]
+        return self.pick(
+            "A", "A", "B", "B", "$G", "@LINE", self.choice(constants), self.choice(constants)
+        )
 
     def format(self):
-        return self.pick("", "", "", "%u,", "%d,", "%d,", "%x,", "%X,", "%#x,", "%.3,", "%.2d,", "%#.3X,")
+        return self.pick(
+            "", "", "", "%u,", "%d,", "%d,", "%x,", "%X,", "%#x,", "%.3,", "%.2d,", "%#.3X,"
+        )
 
     def numeric_block(self):
         name = self.pick("", "", "", "A:", "B:", "C:", "$G:")
@@ -93,60 +147,224 @@ class Generator(random.Random):
         return f"[[{block}]]"
 
     def numbers(self):
-        checks = self.some(3, lambda: f"CHECK{self.pick('', '', '-NOT', '-DAG')}: {self.some(2, self.numeric_block, joint=' ')}\n")
-        values = ["0", "1", "2", "8", "-3", "-03", "007", "0x1f", "0X1F", "0x00A", "ff", "18446744073709551617"]
+        def line():
+            suffix = self.pick("", "", "-NOT", "-DAG")
+            return f"CHECK{suffix}: {self.some(2, self.numeric_block, joint=' ')}\n"
+
+        checks = self.some(3, line)
+        values = [
+            "0",
+            "1",
+            "2",
+            "8",
+            "-3",
+            "-03",
+            "007",
+            "0x1f",
+            "0X1F",
+            "0x00A",
+            "ff",
+            "18446744073709551617",
+        ]
         text = self.some(4, lambda: self.some(6, lambda: self.choice(values), joint=" ") + "\n")
         shared = self.format()
-        defines = [f"-D#{self.pick(shared, shared, self.format())}{name}={self.pick('1', '7', '-3', '255')}" for name in ("A", "B", "$G")]
-        odd = self.flags(0.03, "-DA=x", "-DS=1", "-DS=2", "-D#A=2", "-D#C=" + self.expression(), "-ignore-case")
+        defines = [
+            f"-D#{self.pick(shared, shared, self.format())}{name}={self.pick(1, 7, -3, 255)}"
+            for name in ("A", "B", "$G")
+        ]
+        odd = self.flags(
+            0.03, "-DA=x", "-DS=1", "-DS=2", "-D#A=2", "-D#C=" + self.expression(), "-ignore-case"
+        )
         return checks, text, ["-vv", *self.flags(0.9, *defines), *odd]
 
     def directive(self):
-        suffix = self.pick("", "", "", "-NEXT", "-SAME", "-NOT", "-DAG", "-DAG", "-DAG", "-LABEL", "-COUNT-2", "-EMPTY")
-        patterns = ["a", "a", "b", "ab", "c", "b a", "{{a+}}", "{{.*}}", "{{a*}}", "{{^}}b", "{{$}}", "a{{.}}b", "\xe9", "abcabc abc"]
+        suffix = self.pick(
+            "",
+            "",
+            "",
+            "-NEXT",
+            "-SAME",
+            "-NOT",
+            "-DAG",
+            "-DAG",
+            "-DAG",
+            "-LABEL",
+            "-COUNT-2",
+            "-EMPTY",
+        )
+        patterns = [
+            "a",
+            "a",
+            "b",
+            "ab",
+            "c",
+            "b a",
+            "{{a+}}",
+            "{{.*}}",
+            "{{a*}}",
+            "{{^}}b",
+            "{{$}}",
+            "a{{.}}b",
+            "\xe9",
+            "abcabc abc",
+        ]
         if suffix != "-LABEL":
-            patterns += ["[[x:.]]", "[[x]]", "[[$g:a.]]", "[[$g]]", "[[x]][[x:.]]", "[[#N:]]", "[[#N+1]]"]
+            patterns += [
+                "[[x:.]]",
+                "[[x]]",
+                "[[$g:a.]]",
+                "[[$g]]",
+                "[[x]][[x:.]]",
+                "[[#N:]]",
+                "[[#N+1]]",
+            ]
         pattern = "" if suffix == "-EMPTY" else self.choice(patterns)
         modifier = "{LITERAL}" * (self.random() < 0.03)
         lead = self.pick("", "; ", "\t")
-        return f"{lead}{self.pick('CHECK', 'CHECK', 'P')}{suffix}{modifier}:{self.pick(' ', ' ', '')}{pattern}\n"
+        prefix = self.pick("CHECK", "CHECK", "P")
+        return f"{lead}{prefix}{suffix}{modifier}:{self.pick(' ', ' ', '')}{pattern}\n"
 
     def directives(self):
         checks = "P: {{a*}}\n" * (self.random() < 0.8) + self.some(7, self.directive)
         ends = ["\n"] * 12 + ["\r\n", "\r", "\n\r", ""]
-        text = self.some(self.pick(4, 30), lambda: self.some(9, lambda: self.choice("aaaabbbc  12\t\"\xe9"), 0) + self.choice(ends))
-        flags = ["-check-prefixes=CHECK,P", "-allow-unused-prefixes", *self.flags(0.7, "-Dx=a", "-D$g=b", "-D#N=1")]
-        flags += self.flags(0.25, "-v", "-vv", "-color", "-enable-var-scope", "-dump-input=always", "-dump-input=never")
-        flags += self.flags(0.06, "-strict-whitespace", "-match-full-lines", "-allow-deprecated-dag-overlap", "-allow-empty")
-        flags += self.flags(0.06, "-implicit-check-not=cc", "-implicit-check-not={{2+}}[[x]]", "-implicit-check-not=[[#@LINE]]")
-        filters = ("-dump-input-filter=" + kind for kind in ("all", "annotation", "annotation-full", "error"))
-        return checks, text, flags + self.flags(0.15, *filters) + self.flags(0.5, f"-dump-input-context={self.randrange(3)}")
+        text = self.some(
+            self.pick(4, 30),
+            lambda: self.some(9, lambda: self.choice('aaaabbbc  12\t"\xe9'), 0) + self.choice(ends),
+        )
+        flags = [
+            "-check-prefixes=CHECK,P",
+            "-allow-unused-prefixes",
+            *self.flags(0.7, "-Dx=a", "-D$g=b", "-D#N=1"),
+        ]
+        flags += self.flags(
+            0.25,
+            "-v",
+            "-vv",
+            "-color",
+            "-enable-var-scope",
+            "-dump-input=always",
+            "-dump-input=never",
+        )
+        flags += self.flags(
+            0.06,
+            "-strict-whitespace",
+            "-match-full-lines",
+            "-allow-deprecated-dag-overlap",
+            "-allow-empty",
+        )
+        flags += self.flags(
+            0.06,
+            "-implicit-check-not=cc",
+            "-implicit-check-not={{2+}}[[x]]",
+            "-implicit-check-not=[[#@LINE]]",
+        )
+        filters = (
+            "-dump-input-filter=" + kind
+            for kind in ("all", "annotation", "annotation-full", "error")
+        )
+        return (
+            checks,
+            text,
+            flags
+            + self.flags(0.15, *filters)
+            + self.flags(0.5, f"-dump-input-context={self.randrange(3)}"),
+        )
 
     def overlaps(self):
         """Equal CHECK-DAG patterns that compete for the same text."""
-        patterns = ["a", "ab", "b", "aba", "{{a+}}", "{{a.b}}", "{{a.*b}}", "{{b?}}", "{{^}}a", "[[x:a.]]", "{{a|abb}}", "c"]
+        patterns = [
+            "a",
+            "ab",
+            "b",
+            "aba",
+            "{{a+}}",
+            "{{a.b}}",
+            "{{a.*b}}",
+            "{{b?}}",
+            "{{^}}a",
+            "[[x:a.]]",
+            "{{a|abb}}",
+            "c",
+        ]
         patterns = self.sample(patterns, 3)
-        checks = self.some(14, lambda: f"CHECK-DAG: {self.choice(patterns)}\n") + "CHECK-NOT: c\nCHECK-DAG: a\n"
+        checks = (
+            self.some(14, lambda: f"CHECK-DAG: {self.choice(patterns)}\n")
+            + "CHECK-NOT: c\nCHECK-DAG: a\n"
+        )
         return checks, self.words(14, 14), ["-v", *self.flags(0.2, "-vv", "-dump-input=never")]
 
     def scanning(self):
         """Text that is nearly a directive."""
-        tokens = ["CHECK", "CHECK", "CHECK:", "C", "COM:", "RUN", ":", ": a", "-", "_", "-NOT", "-NEXT", "-DAG", "-LABEL", "-EMPTY"]
-        tokens += ["-COUNT-", "_COUNT-", "2", "0", "99999999999", "{", "}", "LITERAL", "{LITERAL}", ",", " ", "\n", "\n", "\r", "a"]
-        flags = self.flags(0.15, "-check-prefix=C", "-check-prefix=CHECK", "-check-prefix=CHECK-NOT", "-comment-prefixes=a", "-allow-unused-prefixes")
-        implicit = self.pick("z", "", " ", "a{{", "a[[x:*]]", "a{{(}}", "a{{|}}", "[[]a]]", "[[#1+]]", "a[[ x]]")
-        flags += self.flags(0.2, "-implicit-check-not=" + implicit, "-vv", "-strict-whitespace", "-match-full-lines")
+        tokens = [
+            "CHECK",
+            "CHECK",
+            "CHECK:",
+            "C",
+            "COM:",
+            "RUN",
+            ":",
+            ": a",
+            "-",
+            "_",
+            "-NOT",
+            "-NEXT",
+            "-DAG",
+            "-LABEL",
+            "-EMPTY",
+        ]
+        tokens += [
+            "-COUNT-",
+            "_COUNT-",
+            "2",
+            "0",
+            "99999999999",
+            "{",
+            "}",
+            "LITERAL",
+            "{LITERAL}",
+            ",",
+            " ",
+            "\n",
+            "\n",
+            "\r",
+            "a",
+        ]
+        flags = self.flags(
+            0.15,
+            "-check-prefix=C",
+            "-check-prefix=CHECK",
+            "-check-prefix=CHECK-NOT",
+            "-comment-prefixes=a",
+            "-allow-unused-prefixes",
+        )
+        implicit = self.pick(
+            "z", "", " ", "a{{", "a[[x:*]]", "a{{(}}", "a{{|}}", "[[]a]]", "[[#1+]]", "a[[ x]]"
+        )
+        flags += self.flags(
+            0.2, "-implicit-check-not=" + implicit, "-vv", "-strict-whitespace", "-match-full-lines"
+        )
         return self.some(12, lambda: self.choice(tokens)), "a\n: a\n", flags
 
 
-GENERATORS = ["matching", "syntax", "numbers", "directives", "overlaps", "scanning"]
+GENERATORS = [
+    "matching",
+    "backtracking",
+    "crowds",
+    "syntax",
+    "numbers",
+    "directives",
+    "overlaps",
+    "scanning",
+]
 
 
 def answer(tool, folder, flags):
     """None when the tool crashes or does not finish."""
     command = ["FileCheck", "checks", "-input-file=input", *flags]
     try:
-        done = subprocess.run(command, executable=tool, cwd=folder, env={}, capture_output=True, timeout=5)
+        done = subprocess.run(
+            command, executable=tool, cwd=folder, env={}, capture_output=True, timeout=2
+        )
     except subprocess.TimeoutExpired:
         return None
     return (done.returncode, done.stdout + done.stderr) if done.returncode >= 0 else None

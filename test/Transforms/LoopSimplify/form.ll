@@ -7,7 +7,7 @@ declare i32 @personality(...)
 ; CHECK: loop.preheader:
 ; CHECK: %i = phi i32 [ 0, %loop.preheader ], [ %i.be, %loop.backedge ]
 ; CHECK: loop.backedge:
-; CHECK-NEXT: %i.be = phi i32 [ 1, %loop ], [ 2, %more ]
+; CHECK-NEXT: %i.be = phi i32 [ 2, %more ], [ 1, %loop ]
 ; CHECK-NEXT: br label %loop, !llvm.loop
 ; CHECK: exit.loopexit:
 define void @all_three(i1 %c) {

@@ -1,7 +1,7 @@
 //! A tool's view of the world, so that the same code runs as a process and inside the test runner.
 
 use std::ffi::{CStr, OsString};
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, BufRead, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
 /// One of a tool's two output streams.
@@ -22,6 +22,11 @@ pub trait Host {
     fn resolve(&self, path: &Path) -> PathBuf;
 
     fn read_stdin(&mut self) -> io::Result<Vec<u8>>;
+
+    /// Shows standard input piece by piece, for a tool that need not keep it.
+    fn scan_stdin(&mut self, visit: &mut dyn FnMut(&[u8])) -> io::Result<()> {
+        self.read_stdin().map(|bytes| visit(&bytes))
+    }
 
     fn read_file(&mut self, path: &Path) -> io::Result<Vec<u8>>;
 
@@ -72,6 +77,16 @@ impl Host for Process {
         let mut bytes = Vec::with_capacity(1 << 15);
         io::stdin().lock().read_to_end(&mut bytes)?;
         Ok(bytes)
+    }
+
+    fn scan_stdin(&mut self, visit: &mut dyn FnMut(&[u8])) -> io::Result<()> {
+        let mut stdin = io::BufReader::with_capacity(1 << 16, io::stdin().lock());
+        while let piece @ [_, ..] = stdin.fill_buf()? {
+            let length = piece.len();
+            visit(piece);
+            stdin.consume(length);
+        }
+        Ok(())
     }
 
     fn read_file(&mut self, path: &Path) -> io::Result<Vec<u8>> {

@@ -173,20 +173,22 @@ impl Recipe {
             f.cx.as_int(f.operand(inst, 1))
                 .filter(|constant| constant.bits() <= 64)
                 .and_then(|c| c.to_i64());
-        let operation = match (f.opcode(inst), constant) {
-            (Opcode::Add, Some(offset)) => return Some(self.add_offset(offset)),
-            (Opcode::Sub, Some(offset)) => return Some(self.add_offset(offset.wrapping_neg())),
-            (Opcode::Add, _) => "plus",
-            (Opcode::Sub, _) => "minus",
-            (Opcode::Mul, _) => "mul",
-            (Opcode::SDiv, _) => "div",
-            (Opcode::SRem, _) => "mod",
-            (Opcode::Or, _) => "or",
-            (Opcode::And, _) => "and",
-            (Opcode::Xor, _) => "xor",
-            (Opcode::Shl, _) => "shl",
-            (Opcode::LShr, _) => "shr",
-            (Opcode::AShr, _) => "shra",
+        if let (opcode @ (Opcode::Add | Opcode::Sub), Some(offset)) = (f.opcode(inst), constant) {
+            self.add_offset(if opcode == Opcode::Add { offset } else { offset.wrapping_neg() });
+            return Some(());
+        }
+        let operation = match f.opcode(inst) {
+            Opcode::Add => "plus",
+            Opcode::Sub => "minus",
+            Opcode::Mul => "mul",
+            Opcode::SDiv => "div",
+            Opcode::SRem => "mod",
+            Opcode::Or => "or",
+            Opcode::And => "and",
+            Opcode::Xor => "xor",
+            Opcode::Shl => "shl",
+            Opcode::LShr => "shr",
+            Opcode::AShr => "shra",
             _ => return None,
         };
         self.push_right(f, inst, op::CONSTU).map(|()| self.push(operation))
