@@ -9,6 +9,9 @@ use rustc_hash::FxHashMap;
 use std::ops::Range;
 use std::sync::{LazyLock, Mutex, OnceLock};
 
+/// The longest text that a replacement may build; a far longer command than a system would start.
+const MAX_LENGTH: usize = 16 << 20;
+
 pub(crate) struct Pattern {
     pub source: BString,
     /// What every match holds; may be empty.
@@ -122,6 +125,9 @@ impl Pattern {
                 self.expand(replacement, text, &groups, &mut result)?;
             } else {
                 result.extend(replacement);
+            }
+            if result.len() > MAX_LENGTH {
+                return Err(format!("the command grew past {} MiB", MAX_LENGTH >> 20));
             }
         }
         result.extend(&text[done..]);

@@ -20,7 +20,7 @@ use std::path::Path;
 const TEST_NAME_VARIABLE: &str = "LIT_CURRENT_TESTCASE";
 const OUTPUT_LIMIT: usize = 10 << 10;
 /// For output that is not cut for each command: an external shell's, or what Python asks for.
-const WHOLE_OUTPUT_LIMIT: usize = 1 << 20;
+pub(crate) const WHOLE_OUTPUT_LIMIT: usize = 1 << 20;
 
 /// One script's surroundings.
 pub(crate) struct Execution<'a> {
@@ -174,7 +174,7 @@ impl Execution<'_> {
             environment,
             pipefail: config.pipefail,
             output_limit: if self.is_raw {
-                output_limit.max(16 * WHOLE_OUTPUT_LIMIT)
+                output_limit.max(4 * WHOLE_OUTPUT_LIMIT)
             } else {
                 output_limit
             },

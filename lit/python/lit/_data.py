@@ -101,11 +101,19 @@ def code(value: ResultCode) -> tuple[str, str, bool]:
     return value.name, value.label, bool(value.isFailure)
 
 
+def _excerpt(output: object, half: int = 2 << 20) -> str:
+    """The runner keeps every failure's output until the run ends."""
+    text = os.fsdecode(output) if isinstance(output, bytes) else str(output or "")
+    if len(text) <= 2 * half:
+        return text
+    return f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"
+
+
 def outcome(result: Result) -> dict[str, object]:
     parts = [{"path": "/".join(p), "outcome": outcome(r)} for p, r in result.parts or ()]
     return {
         "code": code(result.code),
-        "output": result.output if isinstance(result.output, bytes) else str(result.output or ""),
+        "output": _excerpt(result.output),
         "elapsed": result.elapsed,
         "start": result.start or 0,
         "attempts": result.attempts,

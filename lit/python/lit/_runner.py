@@ -92,6 +92,17 @@ def call(name: str, *arguments: object) -> Any:
     return value
 
 
+def run_program(
+    command: list[str], environment: dict[str, str], seconds: float, redirect: str = ""
+) -> tuple[str, int, bool]:
+    """The start and end of a test program's output, its exit code, and whether it was too slow."""
+    import shlex
+
+    text = f"{shlex.join(command)} {redirect}"
+    finished = call("program", text, os.getcwd(), environment, max(seconds or 0, 0))
+    return finished["out"] + finished["err"], finished["status"], finished["timed_out"]
+
+
 def _start_runner() -> Channel:
     """For a process that no run is talking to. The runner ends when this process does."""
     import socket

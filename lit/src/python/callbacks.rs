@@ -8,7 +8,7 @@ use crate::script::paths::{self, Paths};
 use crate::script::substitute::{Substituter, Substitution};
 use crate::script::{Command, Conditions, Marks, Step};
 use crate::session::Session;
-use crate::shell::Finished;
+use crate::shell::{self, Finished, Setup};
 use crate::shtest::{self, Execution};
 use crate::temporaries::Refusal;
 use crate::text::as_path;
@@ -136,6 +136,23 @@ impl<'a> Callbacks<'a> {
                     script.execution(session).run(&script.commands, session.stop.watch(timeout)),
                     timeout,
                 ))
+            }
+            "program" => {
+                let (text, cwd, environment, seconds): (BString, BString, _, f64) = decode(json)?;
+                let setup = Setup {
+                    tools: &session.tools,
+                    watch: session.stop.watch(seconds),
+                    cwd: as_path(&cwd).to_owned(),
+                    environment,
+                    pipefail: true,
+                    output_limit: session
+                        .settings()
+                        .output_limit
+                        .unwrap_or(shtest::WHOLE_OUTPUT_LIMIT),
+                    has_timeout: seconds > 0.0,
+                    is_raw: true,
+                };
+                encode(&shell::run(&[Command { label: None, text }], setup))
             }
             "judge" => {
                 let (finished, config, source): (Finished, Config, BString) = decode(json)?;

@@ -97,6 +97,13 @@ impl Keywords {
         source: &[u8],
         needs_command: bool,
     ) -> Result<Vec<(usize, Item)>, Error> {
+        // Such a file would be one line, whose first command takes the others for arguments.
+        if !source.trim_ascii_end().contains(&b'\n') && source.trim_ascii().contains(&b'\r') {
+            return Err(Error::at(
+                1,
+                "The file's lines end in CR alone; save it with LF or CRLF".into(),
+            ));
+        }
         let mut reader = Reader { keywords: self, items: Vec::new(), open: Vec::new() };
         for line in self.scan(source) {
             if self.name(line.keyword) == "END." && line.text.trim_ascii().is_empty() {
@@ -218,7 +225,8 @@ impl Reader<'_> {
         } else if directive.lines.0 != line.number && text.trim_ascii().is_empty() {
             return Err("Substitution's continuation is empty".into());
         } else {
-            directive.text = [directive.text.trim_ascii(), text.trim_ascii()].join(&b' ');
+            directive.text.truncate(directive.text.trim_ascii_end().len());
+            directive.text.extend(b" ".iter().chain(text.trim_ascii()));
         }
         let Some(Open { lines, text, .. }) = self.complete(directive) else { return Ok(None) };
         let keyword = keywords.name(line.keyword).to_owned();
@@ -285,7 +293,8 @@ fn with_line_numbers(mut text: &[u8], number: u32) -> Vec<u8> {
     let mut result = Vec::new();
     while let Some((before, after)) = text.split_once_str("%(line") {
         result.extend(before);
-        let inside = after.split_once_str(")");
+        let length = after.iter().take_while(|byte| b"+- \t0123456789".contains(byte)).count();
+        let inside = after[length..].strip_prefix(b")").map(|rest| (&after[..length], rest));
         let expansion = inside.and_then(|(inside, rest)| Some((offset(inside)?, rest)));
         match expansion {
             Some((offset, _)) => result.extend((i64::from(number) + offset).to_string().bytes()),

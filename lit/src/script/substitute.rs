@@ -9,9 +9,6 @@ use bstr::{BString, ByteSlice};
 use serde::Deserialize;
 use std::sync::LazyLock;
 
-/// The longest command that substitutions may build; far more than a system would start.
-const MAX_LENGTH: usize = 16 << 20;
-
 #[derive(Clone, Deserialize)]
 pub(crate) struct Substitution {
     pub pattern: &'static Pattern,
@@ -157,9 +154,6 @@ impl<'a> Substituter<'a> {
             };
             let blame = |why| format!("{why}\nin the substitution for '{}'", pattern.source);
             text = replaced.map_err(blame)?.replace("%%", PERCENT);
-            if text.len() > MAX_LENGTH {
-                return Err(blame(format!("the command grew past {} MiB", MAX_LENGTH >> 20)));
-            }
         }
         text.truncate(text.trim_ascii_end().len());
         Ok(text)

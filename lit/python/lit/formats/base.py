@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 import lit
+from lit import _runner
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     import lit.Test
-    import lit.util
     from lit.LitConfig import LitConfig
     from lit.Test import Test, TestSuite
     from lit.TestingConfig import TestingConfig
@@ -65,5 +65,8 @@ class ExecutableTest(FileBasedTest):
             return lit.Test.UNSUPPORTED, "Test is unsupported"
         if litConfig.noExecute:
             return lit.Test.PASS, ""
-        out, err, status = lit.util.executeCommand(test.getSourcePath())
-        return (lit.Test.FAIL, out + err) if status else (lit.Test.PASS, "")
+        seconds = test.config.maxIndividualTestTime
+        out, status, is_late = _runner.run_program([test.getSourcePath()], {**os.environ}, seconds)
+        if is_late:
+            return lit.Test.TIMEOUT, f"{out}\nReached timeout of {seconds} seconds"
+        return (lit.Test.FAIL, out) if status else (lit.Test.PASS, "")

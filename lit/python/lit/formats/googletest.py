@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from lit import util
+from lit import _runner, util
 from lit.formats.base import TestFormat
 from lit.Test import FAIL, PASS, SKIPPED, TIMEOUT, UNRESOLVED, UNSUPPORTED, Result, Test, TestSuite
 
@@ -89,12 +89,11 @@ class GoogleTest(TestFormat):
         program = self.prepareCmd([test.getFilePath()])
         shard = _Shard(test, _variables(test, litConfig), [*litConfig.valgrindArgs, *program])
         try:
-            shard.run()
+            if not shard.run():
+                seconds = test.config.maxIndividualTestTime
+                return Result(TIMEOUT, f"{shard.log()}Reached timeout of {seconds} seconds")
             with open(report, encoding="utf-8", errors="replace") as file:
                 return shard.result(json.load(file), " ".join(program))
-        except util.ExecuteCommandTimeoutException as late:
-            shard.out, shard.status = late.out, late.exitCode
-            return Result(TIMEOUT, shard.log() + late.msg)
         except FileNotFoundError:
             return Result(FAIL, f"{shard.log()}shard JSON output does not exist: {report}")
         except (ValueError, KeyError) as error:
@@ -111,14 +110,14 @@ class _Shard:
         self.test, self.variables, self.command = test, variables, command
         self.out, self.status = "", 127
 
-    def run(self) -> None:
+    def run(self) -> bool:
+        """Whether it ended in time."""
         config = self.test.config
-        self.out, _, self.status = util.executeCommand(
-            self.command,
-            env={**config.environment, **self.variables},
-            timeout=config.maxIndividualTestTime,
-            redirect_stderr=True,
+        environment = {k: str(v) for k, v in {**config.environment, **self.variables}.items()}
+        self.out, self.status, is_late = _runner.run_program(
+            self.command, environment, config.maxIndividualTestTime, "2>&1"
         )
+        return not is_late
 
     def log(self, body: str | None = None) -> str:
         words = [f"{name}={value}" for name, value in self.variables.items()] + self.command
