@@ -56,6 +56,21 @@ pad:
   resume i32 %caught
 }
 
+; Splitting this landing pad makes one more loop, so the loops are found again.
+; CHECK-LABEL: @landing_pad_as_header(
+; CHECK: pad.loopexit:
+define void @landing_pad_as_header() personality ptr @personality {
+entry:
+  invoke i1 @test() to label %exit unwind label %pad
+pad:
+  %caught = landingpad i32 cleanup
+  invoke i1 @test() to label %inner unwind label %pad
+inner:
+  invoke i1 @test() to label %inner unwind label %pad
+exit:
+  ret void
+}
+
 ; The second condition may be poison where it was not reached, so a select joins the two.
 ; CHECK-LABEL: @two_exiting_branches(
 ; CHECK: %or.cond = select i1 %first, i1 true, i1 %second

@@ -10,7 +10,7 @@ use crate::utils::phis::phis_of;
 use litkit_analysis::values::simplify_phi;
 use litkit_analysis::{Dominators, Loops, preheader, single_latch};
 use litkit_graph::Loop;
-use litkit_ir::{Block, Constant, EntityRef, Function, Inst, Module};
+use litkit_ir::{Block, Constant, EntityRef, Function, Inst, Module, Opcode};
 use litkit_passes::{FunctionPass, FunctionUnit, Log, Preserved};
 
 pub(crate) const PASS: FunctionPass = FunctionPass::new(TOPIC, "LoopSimplifyPass", run);
@@ -32,6 +32,7 @@ fn run(unit: &mut FunctionUnit) -> Preserved {
         dominators: &dominators,
         known_blocks,
         changed: false,
+        keeps_loops: true,
     };
     for root in simplifier.loops.roots().to_vec() {
         let mut pending = vec![root];
@@ -46,9 +47,9 @@ fn run(unit: &mut FunctionUnit) -> Preserved {
             }
         }
     }
-    let changed = simplifier.changed;
+    let Simplifier { changed, keeps_loops, .. } = simplifier;
     unit.put(loops);
-    Preserved::NONE.and::<Loops>().if_changed(changed)
+    if keeps_loops { Preserved::NONE.and::<Loops>().if_changed(changed) } else { Preserved::NONE }
 }
 
 struct Simplifier<'a> {
@@ -60,6 +61,7 @@ struct Simplifier<'a> {
     dominators: &'a Dominators,
     known_blocks: usize,
     changed: bool,
+    keeps_loops: bool,
 }
 
 impl Simplifier<'_> {
@@ -119,6 +121,13 @@ impl Simplifier<'_> {
     }
 
     fn split(&mut self, block: Block, sources: &[Block], suffix: &str) -> Option<Block> {
+        // Both halves of a landing pad that heads a loop can come to head one.
+        let is_pad = self
+            .f
+            .first_non_phi(block)
+            .is_some_and(|first| self.f.opcode(first) == Opcode::LandingPad);
+        self.keeps_loops &=
+            !(is_pad && self.loops.loop_of(block).is_some_and(|of| self.loops.header(of) == block));
         let is_reachable = |block: Block| {
             block.index() >= self.known_blocks || self.dominators.is_reachable(block)
         };
