@@ -136,7 +136,7 @@ class _Shard:
             if case["result"] != "SUPPRESSED"
         ]
         detailed = (_result(program, group, case, self.out) for group, case in cases)
-        failures = "\n".join(result.output for result in detailed if result.code.isFailure)
+        failures = "".join(r.output + "\n" * (r.code is FAIL) for r in detailed if r.code.isFailure)
         shard = Result(FAIL, self.log(failures)) if failures else Result(PASS)
         path, file = self.test.path_in_suite, self.test.getFilePath()
         parts: list[tuple[Sequence[str], Result]] = [
