@@ -30,7 +30,7 @@ mod units;
 pub use cache::{Analysis, Cache};
 pub use log::{Log, Statistic};
 pub use options::{Changes, Detail, Options, Selection};
-pub use pass::{Level, Pass, Preserved};
+pub use pass::{Level, Pass, Preserved, Run};
 pub use pipeline::{Finished, Pipeline, Registry};
 pub use units::{
     CycleLevel, CyclePass, CycleUnit, FunctionLevel, FunctionPass, FunctionUnit, LoopLevel,

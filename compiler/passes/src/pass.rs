@@ -17,8 +17,8 @@ pub trait Level: 'static {
     const REQUIRED_OF: &'static str;
 }
 
-pub(crate) type Run<L> =
-    Box<dyn for<'a> Fn(&mut <L as Level>::Unit<'a>) -> Preserved + Send + Sync>;
+/// A pass with its parameters filled in.
+pub type Run<L> = Box<dyn for<'a> Fn(&mut <L as Level>::Unit<'a>) -> Preserved + Send + Sync>;
 
 /// A pass as it is registered.
 pub struct Pass<L: Level> {
