@@ -14,6 +14,12 @@ pub(super) type Groups = SmallVec<[u32; 2]>;
 
 type Items = SmallVec<[Attribute; 8]>;
 
+const NO_ACCESS: &str = "expected access kind (none, read, write, readwrite)";
+const NO_LOCATION: &str = "expected memory location (argmem, inaccessiblemem, errnomem) \
+    or access kind (none, read, write, readwrite)";
+const NO_PART: &str =
+    "expected one of 'none', 'address', 'address_is_null', 'provenance' or 'read_provenance'";
+
 #[derive(Default)]
 pub(super) struct FunctionAttrs {
     pub(super) set: AttrSet,
@@ -234,12 +240,12 @@ impl Reader<'_> {
         self.comma_list(|r| {
             if let Some(location) = r.lex.keyword(MemoryLocation::from_name) {
                 r.lex.expect(b':', "expected ':' after location")?;
-                let access = r.lex.expect_keyword(ModRef::from_name, "expected access kind (none, read, write, readwrite)")?;
+                let access = r.lex.expect_keyword(ModRef::from_name, NO_ACCESS)?;
                 (effects, seen_location) = (effects.with(location, access), true);
                 return Ok(());
             }
-            let message = "expected memory location (argmem, inaccessiblemem, errnomem) or access kind (none, read, write, readwrite)";
-            effects = MemoryEffects::everywhere(r.lex.expect_keyword(ModRef::from_name, message)?);
+            effects =
+                MemoryEffects::everywhere(r.lex.expect_keyword(ModRef::from_name, NO_LOCATION)?);
             check(!seen_location, r.lex.start, "default access kind must be specified first")
         })?;
         check(self.lex.at(b')'), self.lex.start, "unterminated memory attribute")
@@ -257,10 +263,14 @@ impl Reader<'_> {
             }
             let parts = result.as_mut().unwrap_or(&mut other);
             let none = r.lex.eat_word("none");
-            check(!seen || !none && !parts.is_empty(), r.lex.start, "cannot use 'none' with other component")?;
+            check(
+                !seen || !none && !parts.is_empty(),
+                r.lex.start,
+                "cannot use 'none' with other component",
+            )?;
             if !none {
-                let message = "expected one of 'none', 'address', 'address_is_null', 'provenance' or 'read_provenance'";
-                *parts |= r.lex.expect_keyword(|word| look_up(CaptureParts::WORDS, word), message)?;
+                *parts |=
+                    r.lex.expect_keyword(|word| look_up(CaptureParts::WORDS, word), NO_PART)?;
             }
             seen = true;
             Ok(())

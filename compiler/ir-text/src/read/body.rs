@@ -60,7 +60,8 @@ impl Locals<'_> {
     }
 }
 
-const NAME_TOO_LONG: &str = "name is too long which can result in name collisions, consider making the name smaller or increasing -non-global-value-max-name-size";
+const NAME_TOO_LONG: &str = "name is too long which can result in name collisions, \
+    consider making the name smaller or increasing -non-global-value-max-name-size";
 
 impl<'a> Reader<'a> {
     #[inline]

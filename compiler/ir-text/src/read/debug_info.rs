@@ -134,7 +134,8 @@ impl Reader<'_> {
                     at,
                     "can only specify one of 'language' and 'sourceLanguageName' on !DICompileUnit",
                 )?;
-                let message = "'sourceLanguageVersion' requires an associated 'sourceLanguageName' on !DICompileUnit";
+                let message = "'sourceLanguageVersion' requires an associated \
+                    'sourceLanguageName' on !DICompileUnit";
                 check(name || !draft.has(Field::SourceLanguageVersion), at, message)
             }
             NodeKind::Enumerator => {

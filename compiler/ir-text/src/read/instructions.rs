@@ -176,7 +176,8 @@ impl Reader<'_> {
                 "vector select condition element type must be i1",
             )?;
             check(ty.is_vector(), at, "selected values for vector select must be vectors")?;
-            let message = "vector select requires selected vectors to have the same vector length as select condition";
+            let message = "vector select requires selected vectors \
+                to have the same vector length as select condition";
             check(cx.vector_len(mask) == cx.vector_len(ty), at, message)?;
         }
         check(cx.scalar(mask) == Type::I1, at, "select condition must be i1 or <n x i1>")?;

@@ -52,6 +52,9 @@ pub(super) struct Lexer<'a> {
     pub(super) colons_apart: bool,
 }
 
+const STRAY_BYTE: &str =
+    "only a string or a comment may hold a control character, or one that is not ASCII";
+
 const NAME: u8 = 1;
 const KEYWORD: u8 = 2;
 
@@ -176,7 +179,7 @@ impl<'a> Lexer<'a> {
                         None => self.fail("unterminated comment"),
                     }
                 }
-                0x7f.. | ..=0x1f => self.fail("only a string or a comment may hold a control character, or one that is not ASCII"),
+                0x7f.. | ..=0x1f => self.fail(STRAY_BYTE),
                 _ => Token::Invalid,
             };
         };

@@ -121,7 +121,8 @@ impl Reader<'_> {
             self.lex.word_text(),
             b"gv" | b"module" | b"typeid" | b"typeidCompatibleVTable"
         );
-        let message = "Expected 'gv', 'module', 'typeid', 'flags' or 'blockcount' at the start of summary entry";
+        let message = "Expected 'gv', 'module', 'typeid', 'flags' or 'blockcount' \
+            at the start of summary entry";
         check(is_number || is_list, self.lex.start, message)?;
         self.lex.advance();
         self.lex.expect(

@@ -1,8 +1,8 @@
 //! Reading a large module on several threads.
 //!
-//! After a head that all must know, the text is cut at lines that look like the start of an entity, and
-//! each piece has a [`Reader`] of its own. A cut in the wrong place makes a piece fail. Any
-//! failure, and anything whose meaning depends on what came before, gives up; the caller then
+//! After a head that all must know, the text is cut at lines that look like the start of an
+//! entity, and each piece has a [`Reader`] of its own. A cut in the wrong place makes a piece fail.
+//! Any failure, and anything whose meaning depends on what came before, gives up; the caller then
 //! reads the text in one piece, so results and errors never depend on threads.
 
 use super::lexer::{Lexer, Token};

@@ -199,8 +199,8 @@ impl Function {
     }
 
     /// Erases a block with its instructions and debug records. Nothing else may branch to it by
-    /// the time that the function is next verified; the caller mends the phis and any `blockaddress`
-    /// that name it.
+    /// the time that the function is next verified; the caller mends the phis and any
+    /// `blockaddress` that name it.
     pub fn erase_block(&mut self, block: Block) {
         while let Some(inst) = self.last_inst(block) {
             self.erase_records(inst);

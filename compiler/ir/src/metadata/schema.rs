@@ -196,7 +196,8 @@ macro_rules! nodes {
             pub fn slot(self, field: Field) -> Option<usize> {
                 static SLOTS: [Slots; NodeKind::ALL.len()] =
                     [$(assign_slots(&[$(Field::$first,)*], &[$(Field::$field,)*]),)*];
-                Some(SLOTS[self as usize][field as usize]).filter(|&slot| slot != ABSENT).map(usize::from)
+                let slot = SLOTS[self as usize][field as usize];
+                (slot != ABSENT).then_some(slot.into())
             }
 
             pub(super) fn implied_tag(self) -> Option<u64> {
@@ -248,8 +249,8 @@ nodes! {
     }
     SubrangeType "DISubrangeType" tag(0x21) first(File Scope) {
         Name: TEXT, Scope: ANY, File: ANY, Line: U32, Size: SIZE, Align: U32, Flags: FLAGS,
-        BaseType: ANY, LowerBound: CONSTANT_BOUND, UpperBound: CONSTANT_BOUND, Stride: CONSTANT_BOUND,
-        Bias: CONSTANT_BOUND,
+        BaseType: ANY, LowerBound: CONSTANT_BOUND, UpperBound: CONSTANT_BOUND,
+        Stride: CONSTANT_BOUND, Bias: CONSTANT_BOUND,
     }
     CompositeType "DICompositeType" tag(0) first(File Scope Size Offset) {
         Tag: TAG.required().always(), Name: TEXT, Scope: ANY, File: ANY, Line: U32, BaseType: ANY,
@@ -274,7 +275,8 @@ nodes! {
         SplitDebugInlining: BOOL.default(1), DebugInfoForProfiling: BOOL,
         NameTableKind: NAME_TABLE, RangesBaseAddress: BOOL, Sysroot: TEXT, Sdk: TEXT,
     }
-    Subprogram "DISubprogram" tag(0x2e) first(File Scope Type Unit Declaration RetainedNodes ContainingType) {
+    Subprogram "DISubprogram" tag(0x2e)
+    first(File Scope Type Unit Declaration RetainedNodes ContainingType) {
         Name: TEXT, LinkageName: TEXT, Scope: ANY.always(), File: ANY, Line: U32, Type: ANY,
         ScopeLine: U32, ContainingType: ANY, VirtualIndex: U32, ThisAdjustment: I32, Flags: FLAGS,
         SpFlags: SUBPROGRAM_FLAGS.always(), Unit: ANY, TemplateParams: ANY, Declaration: ANY,

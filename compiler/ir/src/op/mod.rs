@@ -58,7 +58,8 @@ keywords! {
         Max = "max", Min = "min", UMax = "umax", UMin = "umin",
         FAdd = "fadd", FSub = "fsub", FMax = "fmax", FMin = "fmin",
         FMaximum = "fmaximum", FMinimum = "fminimum",
-        UIncWrap = "uinc_wrap", UDecWrap = "udec_wrap", USubCond = "usub_cond", USubSat = "usub_sat",
+        UIncWrap = "uinc_wrap", UDecWrap = "udec_wrap",
+        USubCond = "usub_cond", USubSat = "usub_sat",
     }
 }
 

@@ -1,7 +1,7 @@
 //! Arm's branch protection, which module flags once asked for and function attributes now do. A
 //! flag is 1 in the old scheme, and 2 once the functions have their attributes.
 
-use litkit_ir::{AttrSet, Attribute, Context, Metadata, Module, Symbol, Type};
+use litkit_ir::{AttrSet, Attribute, Context, Metadata, Module, Type};
 
 const SWITCHES: [&str; 3] =
     ["branch-target-enforcement", "branch-protection-pauth-lr", "guarded-control-stack"];
@@ -58,10 +58,12 @@ fn upgrade_set(cx: &Context, mut set: AttrSet, on: &[&str]) -> AttrSet {
         }
     }
     for name in SWITCHES {
-        let is_other = |item: &Attribute| !matches!(*item, Attribute::String(key, _) if cx.text(key) == name.as_bytes());
+        let key = || cx.symbol(name);
+        let is_other =
+            |item: &Attribute| !matches!(*item, Attribute::String(own, _) if own == key());
         set = match set.string(cx, name) {
             Some(b"false") => set.filter(cx, is_other),
-            Some(b"true") => set.with(cx, [Attribute::String(cx.symbol(name), Symbol::EMPTY)]),
+            Some(b"true") => set.with(cx, attribute(name, "")),
             None if on.contains(&name) => set.with(cx, attribute(name, "")),
             _ => set,
         };
