@@ -21,16 +21,6 @@ pub(crate) fn phis_of(f: &Function, block: Block) -> SmallVec<[Inst; 8]> {
     f.phis(block).collect()
 }
 
-/// Takes out an incoming value in constant time: the last one moves into its place.
-pub(crate) fn remove_incoming(f: &mut Function, phi: Inst, index: usize) {
-    let last = f.operands(phi).len() - 1;
-    if index != last {
-        f.set_operand(phi, index, f.operand(phi, last));
-        f.set_incoming_block(phi, index, f.incoming_blocks(phi)[last]);
-    }
-    f.truncate_operands(phi, last);
-}
-
 /// Takes out the values from the blocks that `goes` picks, and returns them, the last first.
 pub(crate) fn take_incoming(
     f: &mut Function,
@@ -42,7 +32,7 @@ pub(crate) fn take_incoming(
         let from = f.incoming_blocks(phi)[index];
         if goes(from) {
             taken.push((f.operand(phi, index), from));
-            remove_incoming(f, phi, index);
+            f.remove_incoming(phi, index);
         }
     }
     taken
@@ -72,7 +62,7 @@ pub(crate) fn merge_through(
 /// value is replaced by it.
 pub(crate) fn remove_edge(f: &mut Function, from: Block, to: Block) {
     for phi in phis_of(f, to) {
-        f.incoming_index(phi, from).inspect(|&index| remove_incoming(f, phi, index));
+        f.incoming_index(phi, from).inspect(|&index| f.remove_incoming(phi, index));
         let mut values = f.operands(phi).iter().copied().filter(|&value| value != phi.into());
         let first = values.next();
         if values.all(|other| Some(other) == first) {
