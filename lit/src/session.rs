@@ -46,7 +46,9 @@ pub(crate) struct Session {
 
 pub(crate) fn main(options: Options, toolbox: Toolbox) -> Result<u8, Exit> {
     let log = Log::new(&options);
-    let start = || Ok((std::env::current_dir()?, Tools::new(toolbox)?, Stop::new()?));
+    let start = || {
+        Ok((std::env::current_dir()?, Tools::new(toolbox, options.builtin_tools)?, Stop::new()?))
+    };
     let (cwd, tools, stop) =
         start().map_err(|error: std::io::Error| log.fatal(&describe(&error)))?;
     let output_limit = options.parameter("output_limit").map(str::parse).transpose();

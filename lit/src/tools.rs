@@ -20,16 +20,24 @@ pub struct Toolbox {
 
 pub(crate) struct Tools {
     pub binary: PathBuf,
+    /// Whether a built-in stands in for any program of its name.
+    pub replace_others: bool,
     identity: (u64, u64),
     toolbox: Toolbox,
     home: OnceLock<Result<PathBuf, String>>,
 }
 
 impl Tools {
-    pub(crate) fn new(toolbox: Toolbox) -> io::Result<Self> {
+    pub(crate) fn new(toolbox: Toolbox, replace_others: bool) -> io::Result<Self> {
         let binary = env::current_exe()?;
         let file = binary.metadata()?;
-        Ok(Tools { binary, identity: (file.dev(), file.ino()), toolbox, home: OnceLock::new() })
+        Ok(Tools {
+            binary,
+            replace_others,
+            identity: (file.dev(), file.ino()),
+            toolbox,
+            home: OnceLock::new(),
+        })
     }
 
     pub(crate) fn is_binary(&self, file: &Metadata) -> bool {

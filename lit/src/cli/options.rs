@@ -192,6 +192,9 @@ pub(crate) struct Options {
     /// Run each GoogleTest program whole
     #[arg(long, help_heading = "Execution")]
     pub no_gtest_sharding: bool,
+    /// Use litkit's FileCheck, count and split-file, whichever ones a RUN line names
+    #[arg(long, help_heading = "Execution")]
+    pub builtin_tools: bool,
     /// Run external shells and GoogleTest programs under valgrind
     #[arg(long, help_heading = "Execution")]
     pub vg: bool,

@@ -122,7 +122,8 @@ impl Shell<'_> {
             Some(search_path) => process::which(name, search_path),
             None => process::which(name, &process::own_search_path()),
         };
-        let is_ours = found.as_ref().is_some_and(|(_, file)| tools.is_binary(file));
+        let is_ours =
+            found.as_ref().is_some_and(|(_, file)| tools.replace_others || tools.is_binary(file));
         let tool = if is_ours { name.rsplit_str("/").next().unwrap_or(name) } else { name };
         let inside = tools.builtin(tool).filter(|_| is_ours || found.is_none());
         let path = match found {
