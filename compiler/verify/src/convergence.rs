@@ -177,12 +177,12 @@ impl Body<'_> {
             user,
             cycles.describe(inner)
         );
-        let name = || crate::fault::Subject::Blocks(vec![(String::new(), Some(block))]);
+        
         ensure!(
             cycles.entries(outer) == [block],
             "Cycle heart must dominate all blocks in the cycle.",
             user,
-            name(),
+            block,
             cycles.describe(outer)
         );
         let heart = *hearts.entry(outer).or_insert(user);

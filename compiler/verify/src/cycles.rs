@@ -22,20 +22,25 @@ pub(crate) struct Cycles {
 impl Cycles {
     pub(crate) fn new(f: &Function) -> Cycles {
         let mut nest = Cycles::default();
-        nest.search(f).into_iter().rev().for_each(|header| nest.gather(f, header));
+        // LLVM's two searches take a block's successors in opposite orders.
+        nest.search(f, |block| f.successors(block));
+        let order = std::mem::take(&mut nest).reverse_postorder;
+        let preorder = nest.search(f, |block| f.successors(block).rev());
+        nest.reverse_postorder = order;
+        preorder.into_iter().rev().for_each(|header| nest.gather(f, header));
         nest
     }
 
     /// Returns the blocks in preorder.
-    fn search(&mut self, f: &Function) -> Vec<Block> {
+    fn search<I: Iterator<Item = Block>>(&mut self, f: &Function, edges: impl Fn(Block) -> I) -> Vec<Block> {
         let (mut preorder, mut stack) =
-            (vec![f.entry()], vec![(f.entry(), f.successors(f.entry()))]);
+            (vec![f.entry()], vec![(f.entry(), edges(f.entry()))]);
         self.spans[f.entry()].start = 1;
         while let Some((block, successors)) = stack.last_mut() {
             if let Some(next) = successors.find(|&next| self.spans[next].start == 0) {
                 preorder.push(next);
                 self.spans[next].start = preorder.len();
-                stack.push((next, f.successors(next)));
+                stack.push((next, edges(next)));
             } else {
                 self.spans[*block].end = preorder.len() + 1;
                 self.reverse_postorder.push(*block);

@@ -130,7 +130,10 @@ pub(crate) fn render(
     if faults.is_empty() {
         return Ok(());
     }
-    let numbering = Numbering::of_module(module, taken.as_slice());
+    let mut numbering = Numbering::of_module(module, taken.as_slice());
+    let mut functions: Vec<_> = faults.iter().filter(|fault| !fault.subjects.is_empty()).filter_map(|fault| fault.function).collect();
+    functions.dedup();
+    numbering.number_groups_for(functions.into_iter().filter_map(|function| taken.or(module.body(function))));
     let mut writer = Writer { module, taken, printer: Printer::new(&numbering), entered: None };
     for fault in faults {
         writer.put(&fault.message);
@@ -186,11 +189,20 @@ impl Writer<'_> {
             Subject::Blocks(ref pieces) => {
                 for (words, block) in pieces {
                     self.put(words);
-                    block.inspect(|&block| _ = self.printer.operand(block.into()));
+                    block.inspect(|&block| self.bare_name(block));
                 }
             }
         }
         self.put("\n");
+    }
+
+    /// Only a number keeps its `%`.
+    fn bare_name(&mut self, block: Block) {
+        let start = self.printer.out.len();
+        self.printer.operand(block.into());
+        if !self.printer.out.get(start + 1).is_some_and(u8::is_ascii_digit) {
+            self.printer.out.remove(start);
+        }
     }
 
     /// Unlike everything else, a type has a space before it and no newline after it.

@@ -50,6 +50,10 @@ impl Checker<'_> {
         body.map_or_else(|| self.declaration(global, header), |body| self.definition(body))?;
         let user = self.shared.references().and_then(|all| all.improper_users.get(&global));
         ensure!(user.is_none(), "Invalid user of intrinsic instruction!", user.cloned());
+        if data.intrinsic() == Some(Intrinsic::GcGetPointerBase) {
+            let signature = self.cx.signature(data.value_type);
+            ensure!(signature.params == [signature.result], "gc.get.pointer.base operand and result must be of the same type", global);
+        }
         body.map_or(Ok(()), Body::locations_belong_here)
     }
 

@@ -91,10 +91,24 @@ impl<'m> Numbering<'m> {
         for &node in module.named_metadata.iter().flat_map(|named| &named.nodes) {
             numbering.add_node(node);
         }
-        for &global in variables.iter().chain(functions) {
-            numbering.add_group(module[global].attrs().function(module.cx));
-        }
+        numbering.add_groups_of_globals();
         numbering
+    }
+
+    fn add_groups_of_globals(&mut self) {
+        let module = self.module;
+        for &global in module.variables().iter().chain(module.functions()) {
+            self.add_group(module[global].attrs().function(module.cx));
+        }
+    }
+
+    /// The calls of these bodies get the first attribute groups, as in the verifier's messages.
+    pub fn number_groups_for<'f>(&mut self, bodies: impl Iterator<Item = &'f Function>) {
+        let all = std::mem::take(&mut self.groups);
+        self.group_numbers.clear();
+        self.add_groups_of_globals();
+        bodies.for_each(|body| self.add_body(body));
+        all.into_iter().for_each(|set| self.add_group(set));
     }
 
     fn set_structs(&mut self, structs: Vec<Type>) {

@@ -3,6 +3,8 @@
 mod function;
 mod strings;
 
+pub(crate) use strings::is_defined_string;
+
 use crate::checker::Checker;
 use crate::fault::{Check, lossy};
 use litkit_ir::{

@@ -181,8 +181,7 @@ fn target_features(value: &[u8], holder: Value) -> Check {
     for feature in value.split(|&byte| byte == b',').filter(|_| !value.is_empty()) {
         ensure!(
             !feature.is_empty(),
-            "target-features attribute should not contain an empty string",
-            holder
+            "target-features attribute should not contain an empty string"
         );
         ensure!(
             matches!(feature[0], b'+' | b'-'),
@@ -202,6 +201,11 @@ fn is_denormal_mode(value: &[u8]) -> bool {
 
 fn parse_unsigned(value: &[u8]) -> Option<u32> {
     str::from_utf8(value).ok().filter(|digits| !digits.starts_with('+'))?.parse().ok()
+}
+
+/// Whether LLVM itself defines a string attribute with this key.
+pub(crate) fn is_defined_string(key: &[u8]) -> bool {
+    is_among(key, BOOLEANS) || is_among(key, &["denormal-fp-math", "denormal-fp-math-f32"])
 }
 
 fn is_among(text: &[u8], words: &[&str]) -> bool {

@@ -6,6 +6,7 @@ mod statepoints;
 mod targets;
 mod vectors;
 
+use crate::attributes::is_defined_string;
 use crate::body::Body;
 use crate::calls::Site;
 use crate::checker::Checker;
@@ -277,7 +278,7 @@ impl Use<'_> {
                         "arguments to separate_storage assumptions should be pointers",
                     )?;
                 }
-                (_, None) => self.holds(false, "tags must be valid attribute names")?,
+                (_, None) => self.holds(is_defined_string(tag) || tag == b"nocapture", "tags must be valid attribute names")?,
                 (_, Some(kind @ (Attr::Align | Attr::Dereferenceable))) => {
                     self.holds(
                         kind != Attr::Align || matches!(operands.len(), 2 | 3),

@@ -1,7 +1,7 @@
 //! The intrinsics of integer, fixed-point and floating-point arithmetic.
 
 use super::Use;
-use crate::fault::Check;
+use crate::fault::{Check, lossy};
 use litkit_ir::{FpClass, Intrinsic::*, Opcode, Predicate};
 
 const ROUNDING_MODES: [&str; 5] = [
@@ -32,25 +32,25 @@ impl Use<'_> {
                     "return type and arguments must have the same number of elements",
                 )?;
             }
-            SmulFix | SmulFixSat | SdivFix | SdivFixSat => self.holds(
+            SmulFix | SmulFixSat | SdivFix | SdivFixSat => ensure!(
                 self.number(2) < bits.into(),
                 "the scale of s[mul|div]_fix[_sat] must be less than the width of the operands",
-            )?,
-            UmulFix | UmulFixSat | UdivFix | UdivFixSat => self.holds(
+            ),
+            UmulFix | UmulFixSat | UdivFix | UdivFixSat => ensure!(
                 self.number(2) <= bits.into(),
                 "the scale of u[mul|div]_fix[_sat] must be less than or equal to the width of the \
                  operands",
-            )?,
+            ),
             Lrint | Llrint | Lround | Llround => {
-                let name = self.id.name();
+                let name = lossy(self.site.function.map_or(b"", |callee| self.body.module.name(callee)));
                 ensure!(
                     result.is_vector() == self.ty(0).is_vector(),
-                    format!("llvm.{name}: argument and result disagree on vector use"),
+                    format!("{name}: argument and result disagree on vector use"),
                     inst
                 );
                 ensure!(
                     self.keeps_lanes(),
-                    format!("llvm.{name}: argument must be same length as result"),
+                    format!("{name}: argument must be same length as result"),
                     inst
                 );
             }

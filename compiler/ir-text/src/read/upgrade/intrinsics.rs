@@ -79,7 +79,13 @@ pub(super) fn upgrade_all(module: &mut Module) {
         module.rename(global, b"");
         match Upgrade::plan(module, name, module[global].value_type) {
             None => module.rename(global, name),
-            Some(Upgrade::Redirect(new)) => _ = redirected.insert(global, Constant::from(new)),
+            Some(Upgrade::Redirect(new)) => {
+                let old = module[global].as_function().copied();
+                if let Some((header, old)) = module[new].as_function_mut().zip(old) {
+                    header.convention = old.convention;
+                }
+                redirected.insert(global, Constant::from(new));
+            }
             Some(upgrade) => {
                 calls[&global].iter().for_each(|&site| _ = upgrade.apply(module, site));
                 rewritten.push((global, name));
