@@ -1,4 +1,25 @@
 ; Each kind of attachment has its form, and its instructions.
+; RUN: not opt -disable-output %s 2>&1 | FileCheck %s
+
+; CHECK: Intervals are overlapping
+; CHECK: Intervals are not in order
+; CHECK: Intervals are contiguous
+; CHECK: Wrong number of operands
+; CHECK: Wrong number of operands
+; CHECK: expected either branch_weights or VP profile name
+; CHECK: Invalid VP !prof kind
+; CHECK: Only generalized type metadata can be part of the callee_type metadata list
+; CHECK: expected string
+; CHECK: invalid entry in !captures metadata
+; CHECK: operands must be a string or a tuple of strings
+; CHECK: Access scope list contains invalid access scope
+; CHECK: Offset not zero at the point of scalar access
+; CHECK: Offsets must be increasing!
+; CHECK: Did not see access type in access path!
+; CHECK: Cycle detected in struct path
+; CHECK: nofree metadata must be empty
+; CHECK: This instruction shall not have a TBAA access tag!
+; CHECK: error: input module is broken!
 
 define void @f(ptr %p, i1 %c) {
   %overlap = load i8, ptr %p, !range !{i8 0, i8 5, i8 3, i8 9}

@@ -1,4 +1,38 @@
 ; Calls, their bundles, and what intrinsics ask of their arguments.
+; RUN: not opt -disable-output %s 2>&1 | FileCheck %s
+
+; CHECK: cannot guarantee tail call due to mismatched parameter types
+; CHECK: Multiple deopt operand bundles
+; CHECK: Kcfi bundle operand must be an i32 constant
+; CHECK: Funclet bundle operands should correspond to a FuncletPadInst
+; CHECK: a call with operand bundle "clang.arc.attachedcall" must call a function returning a pointer or a non-returning function that has a void return type
+; CHECK: tags must be valid attribute names
+; CHECK: third argument should be an integer if present
+; CHECK: this attribute should have one argument
+; CHECK: this attribute has no argument
+; CHECK: the second argument should be a constant integral value
+; CHECK: assume with operand bundles must have i1 true condition
+; CHECK: experimental_guard must have exactly one "deopt" operand bundle
+; CHECK: llvm.lifetime.start/end can only be used on alloca or poison
+; CHECK: locality argument to llvm.prefetch must be 0-3
+; CHECK: llvm.stackprotector parameter #2 must resolve to an alloca.
+; CHECK: the scale of s[mul|div]_fix[_sat] must be less than the width of the operands
+; CHECK: the scale of u[mul|div]_fix[_sat] must be less than or equal to the width of the operands
+; CHECK: llvm.lround.i32.v4f32: argument and result disagree on vector use
+; CHECK: llvm.lrint.v2i32.v4f32: argument must be same length as result
+; CHECK: Result of a matrix operation does not fit in the returned vector!
+; CHECK: Stride must be greater or equal than the number of rows!
+; CHECK: Vector element type mismatch of the result and second operand vector!
+; CHECK: The splice index exceeds the range [0, VL-1] where VL is the known minimum number of elements in the vector. For scalable vectors the minimum number of elements is determined from vscale_range.
+; CHECK: get_active_lane_mask: element type is not i1
+; CHECK: llvm.vp.zext or llvm.vp.sext intrinsic the bit size of first argument must be smaller than the bit size of the return type
+; CHECK: llvm.call.preallocated.alloc arg index must be between 0 and corresponding llvm.call.preallocated.setup's argument count
+; CHECK: llvm.call.preallocated.arg must be called with a "preallocated" call site attribute
+; CHECK: atomic memory access' size must be byte-sized
+; CHECK: atomic memory access' operand must have a power-of-two size
+; CHECK: atomic store operand must have integer, pointer, floating point, or vector type!
+; CHECK: cmpxchg operand must have integer or pointer type
+; CHECK: error: input module is broken!
 
 declare void @f(i32)
 

@@ -1,4 +1,17 @@
 ; Convergence tokens nest, and enter a cycle only through its heart.
+; RUN: not opt -disable-output %s 2>&1 | FileCheck %s
+
+; CHECK: Cannot mix controlled and uncontrolled convergence in the same function.
+; CHECK: Entry intrinsic can occur only in a convergent function.
+; CHECK: Convergence region is not well-nested.
+; CHECK: Convergence token used by an instruction other than llvm.experimental.convergence.loop in a cycle that does not contain the token's definition.
+; CHECK: depth=1: entries(head) latch
+; CHECK: Cycle heart must dominate all blocks in the cycle.
+; CHECK: depth=1: entries(head) latch
+; CHECK: Cycle heart must dominate all blocks in the cycle.
+; CHECK: depth=1: entries(right left)
+; CHECK: Convergence control tokens can only be produced by calls to the convergence control intrinsics.
+; CHECK: error: input module is broken!
 
 declare void @barrier() convergent
 

@@ -1,4 +1,30 @@
 ; Broken debug info costs a warning and the debug info, not the module.
+; RUN: not opt -disable-output %s 2>&1 | FileCheck %s
+
+; CHECK: fragment covers entire variable
+; CHECK: Entry values are only allowed in MIR unless they target a swiftasync Argument
+; CHECK: location of #dbg_declare must be a pointer or int
+; CHECK: mismatched subprogram between #dbg_label label and !dbg attachment
+; CHECK: DVRAssign not in same function as inst
+; CHECK: DbgLoc uses atomGroup but DISubprogram doesn't have Key Instructions enabled
+; CHECK: inst not in same function as #dbg_assign
+; CHECK: DISubprogram attached to more than one function
+; CHECK: invalid checksum length
+; CHECK: array types must have a base type
+; CHECK: extraData must be ConstantAsMetadata, MDString, DIObjCProperty, or MDTuple with single ConstantAsMetadata operand
+; CHECK: invalid retained nodes, retained node does not belong to subprogram
+; CHECK: Count must be signed constant or DIVariable or DIExpression
+; CHECK: GenericSubrange must contain stride
+; CHECK: definition subprograms cannot be nested within DICompositeType when enabling ODR
+; CHECK: warning: ignoring invalid debug info in test/Verifier/debug-info.ll
+; CHECK: invalid checksum length
+; CHECK: array types must have a base type
+; CHECK: extraData must be ConstantAsMetadata, MDString, DIObjCProperty, or MDTuple with single ConstantAsMetadata operand
+; CHECK: invalid retained nodes, retained node does not belong to subprogram
+; CHECK: Count must be signed constant or DIVariable or DIExpression
+; CHECK: GenericSubrange must contain stride
+; CHECK: definition subprograms cannot be nested within DICompositeType when enabling ODR
+; CHECK: error: input module is broken!
 
 define void @f(i32 %x, ptr %p) !dbg !3 {
     #dbg_value(i32 %x, !5, !DIExpression(DW_OP_LLVM_fragment, 0, 32), !4)

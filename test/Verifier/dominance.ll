@@ -1,4 +1,13 @@
 ; A value is defined on every path to its use, and a phi has one value for each edge.
+; RUN: not opt -disable-output %s 2>&1 | FileCheck %s
+
+; CHECK: Instruction does not dominate all uses!
+; CHECK: Instruction does not dominate all uses!
+; CHECK: Only PHI nodes may reference their own value!
+; CHECK: PHINode should have one entry for each predecessor of its parent basic block!
+; CHECK: PHI node entries do not match predecessors!
+; CHECK: Entry block to function must not have predecessors!
+; CHECK: error: input module is broken!
 
 define i32 @one_arm(i1 %c) {
 entry:

@@ -1,4 +1,21 @@
 ; Funclets nest as a tree, and each unwinds to one place.
+; RUN: not opt -disable-output %s 2>&1 | FileCheck %s
+
+; CHECK: Unwind edges out of a funclet pad must have the same unwind dest
+; CHECK: EH pads can't handle each other's exceptions
+; CHECK: Unwind edges out of a catch must have the same unwind dest as the parent catchswitch
+; CHECK: EH pad cannot handle exceptions raised within it
+; CHECK: EH pads can't handle each other's exceptions
+; CHECK: EH pad must be jumped to via an unwind edge
+; CHECK: A single unwind edge may only enter one EH pad
+; CHECK: Instruction does not dominate all uses!
+; CHECK: CatchReturnInst needs to be provided a CatchPad
+; CHECK: FuncletPadInst must not be nested within itself
+; CHECK: FuncletPadInst must not be nested within itself
+; CHECK: Block containing LandingPadInst must be jumped to only by the unwind edge of an invoke.
+; CHECK: The resume instruction should have a consistent result type inside a function.
+; CHECK: LandingPadInst needs at least one clause or to be a cleanup.
+; CHECK: error: input module is broken!
 
 declare void @may_throw()
 declare i32 @handler(...)

@@ -1,4 +1,27 @@
 ; Linkage, aliases and the lists that the linker reads.
+; RUN: not opt -disable-output %s 2>&1 | FileCheck %s
+
+; CHECK: Invalid user of intrinsic instruction!
+; CHECK: 'common' global must have a zero initializer!
+; CHECK: Only global arrays can have appending linkage!
+; CHECK: global values should not associate to themselves
+; CHECK: associated value must be pointer typed
+; CHECK: Unfinished range!
+; CHECK: Globals cannot contain scalable types
+; CHECK: Global @opaque has illegal target extension type
+; CHECK: Alias must point to a definition
+; CHECK: Aliases cannot form a cycle
+; CHECK: Aliases cannot form a cycle
+; CHECK: Alias cannot point to an interposable alias
+; CHECK: available_externally alias must point to available_externally global value
+; CHECK: module flag identifiers must be unique (or of 'require' type)
+; CHECK: invalid value for 'min' module flag (expected constant non-negative integer)
+; CHECK: expected a MDNode triple
+; CHECK: expected a Function or null
+; CHECK: expected an integer constant
+; CHECK: invalid requirement on flag, flag does not have the required value
+; CHECK: invalid value for llvm.ident metadata entry operand(the operand should be a string)
+; CHECK: error: input module is broken!
 
 @declared = external global i32
 @common = common global i32 1
