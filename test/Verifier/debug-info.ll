@@ -16,7 +16,7 @@
 ; CHECK: Count must be signed constant or DIVariable or DIExpression
 ; CHECK: GenericSubrange must contain stride
 ; CHECK: definition subprograms cannot be nested within DICompositeType when enabling ODR
-; CHECK: warning: ignoring invalid debug info in test/Verifier/debug-info.ll
+; CHECK: warning: ignoring invalid debug info
 ; CHECK: invalid checksum length
 ; CHECK: array types must have a base type
 ; CHECK: extraData must be ConstantAsMetadata, MDString, DIObjCProperty, or MDTuple with single ConstantAsMetadata operand
