@@ -177,7 +177,7 @@ impl Body<'_> {
             user,
             cycles.describe(inner)
         );
-        
+
         ensure!(
             cycles.entries(outer) == [block],
             "Cycle heart must dominate all blocks in the cycle.",

@@ -32,9 +32,12 @@ impl Cycles {
     }
 
     /// Returns the blocks in preorder.
-    fn search<I: Iterator<Item = Block>>(&mut self, f: &Function, edges: impl Fn(Block) -> I) -> Vec<Block> {
-        let (mut preorder, mut stack) =
-            (vec![f.entry()], vec![(f.entry(), edges(f.entry()))]);
+    fn search<I: Iterator<Item = Block>>(
+        &mut self,
+        f: &Function,
+        edges: impl Fn(Block) -> I,
+    ) -> Vec<Block> {
+        let (mut preorder, mut stack) = (vec![f.entry()], vec![(f.entry(), edges(f.entry()))]);
         self.spans[f.entry()].start = 1;
         while let Some((block, successors)) = stack.last_mut() {
             if let Some(next) = successors.find(|&next| self.spans[next].start == 0) {

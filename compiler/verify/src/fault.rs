@@ -131,9 +131,15 @@ pub(crate) fn render(
         return Ok(());
     }
     let mut numbering = Numbering::of_module(module, taken.as_slice());
-    let mut functions: Vec<_> = faults.iter().filter(|fault| !fault.subjects.is_empty()).filter_map(|fault| fault.function).collect();
+    let mut functions: Vec<_> = faults
+        .iter()
+        .filter(|fault| !fault.subjects.is_empty())
+        .filter_map(|fault| fault.function)
+        .collect();
     functions.dedup();
-    numbering.number_groups_for(functions.into_iter().filter_map(|function| taken.or(module.body(function))));
+    numbering.number_groups_for(
+        functions.into_iter().filter_map(|function| taken.or(module.body(function))),
+    );
     let mut writer = Writer { module, taken, printer: Printer::new(&numbering), entered: None };
     for fault in faults {
         writer.put(&fault.message);

@@ -52,7 +52,11 @@ impl Checker<'_> {
         ensure!(user.is_none(), "Invalid user of intrinsic instruction!", user.cloned());
         if data.intrinsic() == Some(Intrinsic::GcGetPointerBase) {
             let signature = self.cx.signature(data.value_type);
-            ensure!(signature.params == [signature.result], "gc.get.pointer.base operand and result must be of the same type", global);
+            ensure!(
+                signature.params == [signature.result],
+                "gc.get.pointer.base operand and result must be of the same type",
+                global
+            );
         }
         body.map_or(Ok(()), Body::locations_belong_here)
     }

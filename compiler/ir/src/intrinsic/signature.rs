@@ -101,7 +101,9 @@ impl Intrinsic {
         // A result that only follows a parameter is not to blame if that parameter is wrong.
         let follows = !result_words(result).any(is_overload) && result.contains('$');
         let misfits = pairs().filter(|&(word, ty, _)| !fits(cx, word, ty, &overloads));
-        if let Some((.., mismatch)) = misfits.min_by_key(|pair| follows && pair.2 == Mismatch::Result) {
+        if let Some((.., mismatch)) =
+            misfits.min_by_key(|pair| follows && pair.2 == Mismatch::Result)
+        {
             return Err(mismatch);
         }
         match actual.params.len().cmp(&params.count()) {

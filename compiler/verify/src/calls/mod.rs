@@ -314,7 +314,6 @@ const NOT_CALLABLE: &[CallingConv] = {
         Cc::AMDGPU_PS,
         Cc::AMDGPU_VS,
         Cc::AMDGPU_KERNEL,
-        
         Cc::SPIR_KERNEL,
         Cc::AMDGPU_CS_CHAIN,
         Cc::AMDGPU_CS_CHAIN_PRESERVE,

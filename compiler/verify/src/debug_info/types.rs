@@ -71,7 +71,10 @@ impl Item<'_> {
     }
 
     pub(super) fn subrange_type(self) -> Check {
-        ensure!(!self.has(Field::BaseType) || self.kind(Field::BaseType).is_some_and(NodeKind::is_type), "BaseType must be a type");
+        ensure!(
+            !self.has(Field::BaseType) || self.kind(Field::BaseType).is_some_and(NodeKind::is_type),
+            "BaseType must be a type"
+        );
         [Field::LowerBound, Field::UpperBound, Field::Stride, Field::Bias]
             .into_iter()
             .try_for_each(|field| self.bound(field))?;

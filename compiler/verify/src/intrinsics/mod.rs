@@ -278,7 +278,10 @@ impl Use<'_> {
                         "arguments to separate_storage assumptions should be pointers",
                     )?;
                 }
-                (_, None) => self.holds(is_defined_string(tag) || tag == b"nocapture", "tags must be valid attribute names")?,
+                (_, None) => self.holds(
+                    is_defined_string(tag) || tag == b"nocapture",
+                    "tags must be valid attribute names",
+                )?,
                 (_, Some(kind @ (Attr::Align | Attr::Dereferenceable))) => {
                     self.holds(
                         kind != Attr::Align || matches!(operands.len(), 2 | 3),

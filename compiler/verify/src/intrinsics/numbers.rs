@@ -42,7 +42,8 @@ impl Use<'_> {
                  operands",
             ),
             Lrint | Llrint | Lround | Llround => {
-                let name = lossy(self.site.function.map_or(b"", |callee| self.body.module.name(callee)));
+                let name =
+                    lossy(self.site.function.map_or(b"", |callee| self.body.module.name(callee)));
                 ensure!(
                     result.is_vector() == self.ty(0).is_vector(),
                     format!("{name}: argument and result disagree on vector use"),
