@@ -40,3 +40,38 @@ pub fn header_weight(f: &Function, block: Block) -> Option<u64> {
     let node = f.attachment(f.terminator(block)?, MdKind::IRR_LOOP)?;
     numbers(f.cx, node, "loop_header_weight")?.first().copied()
 }
+
+/// What the module's `ProfileSummary` flag calls hot and cold.
+#[derive(Clone, Copy)]
+pub struct Summary {
+    /// The least count that is hot: the hottest code that makes up 99% of the run has it.
+    pub hot: u64,
+    /// The greatest count that is cold.
+    pub cold: u64,
+    /// It comes from sampling, not from counters.
+    pub is_sampled: bool,
+}
+
+impl Summary {
+    pub fn of(module: &Module) -> Option<Summary> {
+        let cx = module.cx;
+        let flag = module.flag("CSProfileSummary").or_else(|| module.flag("ProfileSummary"))?;
+        let rows = |list: Metadata| {
+            let list = list.as_node().into_iter().flat_map(|list| cx.node(list).operands());
+            list.filter_map(Metadata::as_node).map(|row| cx.node(row))
+        };
+        let field = |key: &[u8]| {
+            Some(rows(flag).find(|row| cx.as_text(row.operand(0)) == Some(key))?.operand(1))
+        };
+        let number = |operand: Metadata| cx.as_u64(operand.as_constant()?);
+        let count_at = |millionths| {
+            let mut rows = rows(field(b"DetailedSummary")?);
+            number(rows.find(|row| number(row.operand(0)) >= Some(millionths))?.operand(1))
+        };
+        Some(Summary {
+            hot: count_at(990_000)?,
+            cold: count_at(999_999)?,
+            is_sampled: cx.as_text(field(b"ProfileFormat")?)? == b"SampleProfile",
+        })
+    }
+}

@@ -4,6 +4,8 @@ mod input;
 pub mod opt;
 mod output;
 mod pipeline;
+mod remarks;
+mod settings;
 mod target;
 mod verify;
 

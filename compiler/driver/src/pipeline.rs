@@ -1,5 +1,7 @@
 //! The flags that choose passes, and those that watch them.
 
+use crate::remarks::RemarkFlags;
+use crate::settings::SettingFlags;
 use crate::{Reported, Run, output};
 use litkit_ir::Module;
 use litkit_passes::{Changes, Detail, Options, Pipeline, Selection};
@@ -87,6 +89,10 @@ pub(crate) struct PipelineFlags {
     /// LLVM's checks of its own structures, which litkit does not keep
     #[arg(long, hide = true, aliases = ["verify-scev", "verify-scev-strict", "verify-loop-lcssa"])]
     verify_memoryssa: bool,
+    #[command(flatten)]
+    remarks: RemarkFlags,
+    #[command(flatten)]
+    settings: SettingFlags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -146,8 +152,9 @@ impl PipelineFlags {
         module: &mut Module,
         verifier: litkit_verify::Options,
     ) -> Result<(), Reported> {
-        let finished =
-            pipeline.run(module, self.options(verifier), run.host.output(Stream::Stderr));
+        let options = self.options(module, verifier);
+        let finished = pipeline.run(module, options, run.host.output(Stream::Stderr));
+        self.remarks.write(run, &finished.remarks)?;
         for (name, contents) in &finished.files {
             output::write(run, Path::new(OsStr::from_bytes(name)), |out| out.write_all(contents))?;
         }
@@ -158,7 +165,7 @@ impl PipelineFlags {
         if finished.failed { Err(Reported) } else { Ok(()) }
     }
 
-    fn options(&self, verifier: litkit_verify::Options) -> Options {
+    fn options(&self, module: &Module, verifier: litkit_verify::Options) -> Options {
         use Changed::*;
         Options {
             trace: self.debug_pass_manager.map(|trace| match trace {
@@ -190,6 +197,8 @@ impl PipelineFlags {
             dot_prefix: self.cfg_dot_filename_prefix.clone(),
             dot_function: self.cfg_func_name.clone(),
             dot_probabilities: self.cfg_weights,
+            remarks: self.remarks.policy(module),
+            settings: self.settings.0.clone(),
         }
     }
 }

@@ -24,7 +24,9 @@ mod observers;
 mod options;
 mod pass;
 mod pipeline;
+pub mod remarks;
 mod reports;
+mod settings;
 mod units;
 
 pub use cache::{Analysis, Cache};
@@ -32,6 +34,7 @@ pub use log::{Log, Statistic};
 pub use options::{Changes, Detail, Options, Selection};
 pub use pass::{Level, Pass, Preserved, Run};
 pub use pipeline::{Finished, Pipeline, Registry};
+pub use settings::Setting;
 pub use units::{
     CycleLevel, CyclePass, CycleUnit, FunctionLevel, FunctionPass, FunctionUnit, LoopLevel,
     LoopPass, LoopUnit, ModuleLevel, ModulePass, ModuleUnit, Unit,

@@ -28,6 +28,8 @@ pub(crate) struct Records {
     pub times: BTreeMap<(bool, String), Duration>,
     /// Names and contents.
     pub files: Vec<(BString, Vec<u8>)>,
+    /// As YAML.
+    pub remarks: Vec<u8>,
     pub failed: bool,
 }
 
@@ -119,6 +121,7 @@ impl Log {
                 .times
                 .into_iter()
                 .for_each(|(key, time)| *own.times.entry(key).or_default() += time);
+            own.remarks.extend(other.remarks);
             own.files.extend(other.files);
             own.failed = other.failed;
         }

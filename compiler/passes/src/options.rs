@@ -29,6 +29,9 @@ pub struct Options {
     /// `dot-cfg` draws only functions with this in their name.
     pub dot_function: String,
     pub dot_probabilities: bool,
+    pub remarks: crate::remarks::Policy,
+    /// Each [`crate::Setting`] that was given, with its value.
+    pub settings: Vec<(&'static str, i64)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -15,4 +15,5 @@ pub const REGISTRY: Registry = Registry {
     loops: &[],
     loop_nests: &[],
     loop_preparation: &[loop_simplify::PASS, lcssa::PASS],
+    settings: &[],
 };

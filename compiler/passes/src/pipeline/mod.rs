@@ -28,6 +28,8 @@ pub struct Finished {
     pub reports: Vec<u8>,
     /// Names and contents.
     pub files: Vec<(BString, Vec<u8>)>,
+    /// As YAML.
+    pub remarks: Vec<u8>,
 }
 
 impl Pipeline {
@@ -68,6 +70,6 @@ impl Pipeline {
 
         let (records, mut reports) = (log.records.into_inner(), Vec::new());
         reports::write(&records, &mut reports);
-        Finished { failed: records.failed, reports, files: records.files }
+        Finished { failed: records.failed, reports, files: records.files, remarks: records.remarks }
     }
 }

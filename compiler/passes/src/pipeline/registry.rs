@@ -20,6 +20,8 @@ pub struct Registry {
     pub loop_nests: &'static [LoopPass],
     /// What puts loops in the form that loop passes expect.
     pub loop_preparation: &'static [FunctionPass],
+    /// The flags that tune the passes.
+    pub settings: &'static [&'static [crate::Setting]],
 }
 
 /// An analysis as it is registered.
