@@ -7,7 +7,7 @@ use litkit_ir::{
 };
 
 /// The attributes of a call, and those of the function that it calls.
-fn attribute_lists(module: &Module, f: &Function, inst: Inst) -> [AttrList; 2] {
+pub fn attribute_lists(module: &Module, f: &Function, inst: Inst) -> [AttrList; 2] {
     let Some(call) = f.op(inst).call() else { return [AttrList::EMPTY; 2] };
     let callee = f.direct_callee(inst).map(|callee| &module[callee]);
     [

@@ -7,7 +7,7 @@ mod cfg;
 pub mod effects;
 pub mod fold;
 mod frequencies;
-mod library;
+pub mod library;
 pub mod loop_hints;
 mod probabilities;
 pub mod profile;

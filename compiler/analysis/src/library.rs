@@ -1,7 +1,9 @@
 //! The functions of the C and C++ libraries, whose meaning is known from their names.
 
 use crate::effects::call_has;
-use litkit_ir::{Attr, ConstantKind, Function, Global, Inst, Module, Type, Value, float};
+use litkit_ir::{
+    Attr, Attribute, ConstantKind, Function, Global, Inst, Module, Type, Value, float,
+};
 
 /// Each also exists with `f` and with `l` after it.
 const MATH: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf exp exp10 \
@@ -25,13 +27,13 @@ const OTHERS: [&str; 5] = [
 ];
 
 /// C++'s `operator new` and `operator new[]`, but not the forms that are given a place.
-pub(crate) fn is_operator_new(name: &[u8]) -> bool {
+pub fn is_operator_new(name: &[u8]) -> bool {
     let [b'_', b'Z', b'n', b'w' | b'a', b'j' | b'm', rest @ ..] = name else { return false };
     is_standard_overload(rest)
 }
 
 /// C++'s `operator delete` and `operator delete[]`, with or without a size.
-pub(crate) fn is_operator_delete(name: &[u8]) -> bool {
+pub fn is_operator_delete(name: &[u8]) -> bool {
     let [b'_', b'Z', b'd', b'l' | b'a', b'P', b'v', rest @ ..] = name else { return false };
     is_standard_overload(rest.strip_prefix(b"m").or(rest.strip_prefix(b"j")).unwrap_or(rest))
 }
@@ -59,15 +61,19 @@ pub(crate) fn is_library_function(module: &Module, global: Global) -> bool {
 }
 
 /// The name of the function that a call calls, unless it may not be taken for the library's.
-pub(crate) fn builtin_callee(module: &Module, f: &Function, call: Inst) -> Option<&'static [u8]> {
+pub fn builtin_callee(module: &Module, f: &Function, call: Inst) -> Option<&'static [u8]> {
     let callee = f.direct_callee(call).filter(|&callee| module[callee].as_function().is_some())?;
     let (name, caller) = (module.name(callee), module[f.global()].attrs().function(f.cx));
-    let is_banned = |key: &str| caller.string(f.cx, key).is_some();
+    let bans = |attribute: &Attribute| {
+        let Attribute::String(key, _) = *attribute else { return false };
+        f.cx.text(key)
+            .strip_prefix(b"no-builtin")
+            .is_some_and(|rest| rest == b"s" || rest.strip_prefix(b"-") == Some(name))
+    };
     let is_builtin = f.op(call).call()?.ty == module[callee].value_type
         && (call_has(module, f, call, Attr::Builtin)
             || !call_has(module, f, call, Attr::NoBuiltin))
-        && !is_banned("no-builtins")
-        && !is_banned(&format!("no-builtin-{}", String::from_utf8_lossy(name)));
+        && !caller.items(f.cx).iter().any(bans);
     is_builtin.then_some(name)
 }
 

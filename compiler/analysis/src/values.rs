@@ -2,8 +2,8 @@
 
 use crate::effects::{always_continues, argument_has, call_has, result_has};
 use litkit_ir::{
-    Attr, AttrSet, Constant, ConstantKind, Context, EntityRef, Function, Inst, Linkage, MdKind,
-    Module, Opcode, Value, ValueKind,
+    Attr, AttrSet, Constant, ConstantKind, Context, EntityRef, Flags, Function, Inst, Linkage,
+    MdKind, Module, Opcode, Value, ValueKind,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -33,17 +33,27 @@ pub fn is_never_null(module: &Module, f: &Function, pointer: Value) -> bool {
 
 /// Whether a value is never poison, in a run of the program that is defined. It may be `undef`.
 pub fn is_never_poison(module: &Module, f: &Function, value: Value) -> bool {
-    never_poison(module, f, value, 0)
+    never_poison(module, f, value, 0, false)
 }
 
-fn never_poison(module: &Module, f: &Function, value: Value, depth: u32) -> bool {
+/// Whether it is never `undef` either.
+pub fn is_well_defined(module: &Module, f: &Function, value: Value) -> bool {
+    never_poison(module, f, value, 0, true)
+}
+
+/// Whether no part of it is `undef` or poison.
+pub fn is_defined_constant(cx: &Context, constant: Constant) -> bool {
+    !may_hold_poison(cx, constant, true)
+}
+
+fn never_poison(module: &Module, f: &Function, value: Value, depth: u32, or_undef: bool) -> bool {
     let promises = [Attr::NoUndef, Attr::Dereferenceable, Attr::DereferenceableOrNull];
     match value.kind() {
         _ if depth == MAX_DEPTH => false,
-        ValueKind::Constant(constant) => !may_hold_poison(f.cx, constant),
+        ValueKind::Constant(constant) => !may_hold_poison(f.cx, constant, or_undef),
         ValueKind::Arg(arg) => {
             promises.iter().any(|&attr| argument_attributes(module, f, arg).has(f.cx, attr))
-                || poison_is_fatal(module, f, value, f.first_inst(f.entry()))
+                || poison_is_fatal(module, f, value, f.first_inst(f.entry()), or_undef)
         }
         ValueKind::Inst(inst) => {
             let is_promised = matches!(f.opcode(inst), Opcode::Freeze | Opcode::Alloca)
@@ -55,11 +65,11 @@ fn never_poison(module: &Module, f: &Function, value: Value, depth: u32) -> bool
                 if f.opcode(inst).is_call() { f.call_args(inst) } else { f.operands(inst) };
             is_promised
                 || !can_create_poison(module, f, inst)
-                    && inputs.len() <= MAX_SCAN
-                    && inputs
-                        .iter()
-                        .all(|&input| input == value || never_poison(module, f, input, depth + 1))
-                || poison_is_fatal(module, f, value, f.next_inst(inst))
+                    && inputs.len() <= 4
+                    && inputs.iter().all(|&input| {
+                        input == value || never_poison(module, f, input, depth + 1, or_undef)
+                    })
+                || poison_is_fatal(module, f, value, f.next_inst(inst), or_undef)
         }
         _ => false,
     }
@@ -81,31 +91,40 @@ pub fn implies_poison(module: &Module, f: &Function, first: Value, second: Value
 }
 
 /// Whether the result is poison if any operand is.
-fn passes_poison_on(opcode: Opcode) -> bool {
+pub fn passes_poison_on(opcode: Opcode) -> bool {
     use Opcode::*;
     opcode.is_binary() || opcode.is_cast() || matches!(opcode, FNeg | ICmp | FCmp | GetElementPtr)
 }
 
-fn may_hold_poison(cx: &Context, constant: Constant) -> bool {
+fn may_hold_poison(cx: &Context, constant: Constant, or_undef: bool) -> bool {
     match cx.constant(constant) {
+        ConstantKind::Expr(expr)
+            if expr.opcode == Opcode::GetElementPtr && expr.flags.is_empty() =>
+        {
+            expr.operands.iter().any(|&operand| may_hold_poison(cx, operand, or_undef))
+        }
         ConstantKind::Poison | ConstantKind::Expr(_) => true,
-        ConstantKind::Splat(lane) => may_hold_poison(cx, lane),
+        ConstantKind::Undef => or_undef,
+        ConstantKind::Splat(lane) => may_hold_poison(cx, lane, or_undef),
         ConstantKind::Aggregate(elements) => {
-            elements.iter().any(|&element| may_hold_poison(cx, element))
+            elements.iter().any(|&element| may_hold_poison(cx, element, or_undef))
         }
         _ => false,
     }
 }
 
 /// Whether the result can be poison although no operand is.
-fn can_create_poison(module: &Module, f: &Function, inst: Inst) -> bool {
+pub fn can_create_poison(module: &Module, f: &Function, inst: Inst) -> bool {
     use Opcode::*;
     let op = f.op(inst);
     match op.opcode {
-        _ if !op.flags.is_empty() => true,
+        _ if op.flags.intersects(Flags::NNAN | Flags::NINF | !Flags::FAST) => true,
         Shl | LShr | AShr => {
-            f.cx.as_u64(f.operand(inst, 1))
-                .is_none_or(|amount| Some(amount) >= op.ty.int_bits().map(u64::from))
+            let amount = f
+                .operand(inst, 1)
+                .as_constant()
+                .and_then(|amount| f.cx.as_u64(f.cx.splat_lane(amount)?));
+            amount.is_none_or(|amount| Some(amount) >= f.cx.scalar_bits(op.ty).map(u64::from))
         }
         FpToUi | FpToSi | AddrSpaceCast => true,
         Call => {
@@ -118,8 +137,14 @@ fn can_create_poison(module: &Module, f: &Function, inst: Inst) -> bool {
     }
 }
 
-/// Whether what is sure to run from `next` on would be undefined if the value were poison.
-fn poison_is_fatal(module: &Module, f: &Function, value: Value, mut next: Option<Inst>) -> bool {
+/// Whether what is sure to run from `next` on would be undefined if the value were poison, or even `undef`.
+fn poison_is_fatal(
+    module: &Module,
+    f: &Function,
+    value: Value,
+    mut next: Option<Inst>,
+    or_undef: bool,
+) -> bool {
     use Opcode::*;
     let mut poisoned: SmallVec<[Value; 8]> = smallvec![value];
     let mut entered: SmallVec<[_; 4]> =
@@ -131,7 +156,7 @@ fn poison_is_fatal(module: &Module, f: &Function, value: Value, mut next: Option
             |index: usize| operands.get(index).is_some_and(|operand| poisoned.contains(operand));
         let is_fatal = match opcode {
             Load | CmpXchg | AtomicRmw | Br | Switch => is_poisoned(0),
-            Store | UDiv | SDiv | URem | SRem => is_poisoned(1),
+            Store | UDiv | SDiv | URem | SRem => is_poisoned(1) && (opcode == Store || !or_undef),
             Ret => {
                 is_poisoned(0) && module[f.global()].attrs().result(f.cx).has(f.cx, Attr::NoUndef)
             }
@@ -143,8 +168,9 @@ fn poison_is_fatal(module: &Module, f: &Function, value: Value, mut next: Option
         if is_fatal {
             return true;
         }
-        if passes_poison_on(opcode) && (0..operands.len()).any(is_poisoned)
-            || opcode == Select && is_poisoned(0)
+        if !or_undef
+            && (passes_poison_on(opcode) && (0..operands.len()).any(is_poisoned)
+                || opcode == Select && is_poisoned(0))
         {
             poisoned.push(inst.into());
         }

@@ -1,0 +1,27 @@
+//! Erasing instructions together with what only they used.
+
+use super::debug_info::salvage;
+use litkit_analysis::effects::is_trivially_dead;
+use litkit_ir::{Function, Inst, Module};
+use smallvec::{SmallVec, smallvec};
+
+/// Erases an instruction if it has no use and no effect, and then the operands that this leaves so.
+pub(crate) fn erase_if_dead(module: &Module, f: &mut Function, inst: Inst) -> bool {
+    let is_dead = f.placed_in(inst).is_some() && is_trivially_dead(module, f, inst);
+    if is_dead {
+        erase_with_operands(module, f, inst);
+    }
+    is_dead
+}
+
+/// The same, whatever the first one does.
+pub(crate) fn erase_with_operands(module: &Module, f: &mut Function, first: Inst) {
+    let mut pending: SmallVec<[Inst; 8]> = smallvec![first];
+    while let Some(inst) = pending.pop() {
+        if f.placed_in(inst).is_some() && (inst == first || is_trivially_dead(module, f, inst)) {
+            salvage(module, f, inst);
+            pending.extend(f.operands(inst).iter().filter_map(|operand| operand.as_inst()));
+            f.erase(inst);
+        }
+    }
+}

@@ -1,0 +1,414 @@
+//! Intervals of integers, which may wrap around, and what operations do to them.
+
+use crate::{Comparison, Int, Known};
+use litkit_ir::{Context, Flags, Intrinsic, Node, Opcode, Predicate};
+
+/// The numbers from `first` up to `last`, both included.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Range {
+    first: Int,
+    last: Int,
+    is_empty: bool,
+}
+
+impl From<Int> for Range {
+    fn from(value: Int) -> Range {
+        Range { first: value, last: value, is_empty: false }
+    }
+}
+
+/// As a set.
+impl Range {
+    pub fn new(first: Int, last: Int) -> Range {
+        if last + 1 == first {
+            Range::full(first.bits())
+        } else {
+            Range { first, last, is_empty: false }
+        }
+    }
+
+    pub fn full(bits: u32) -> Range {
+        Range { first: Int::zero(bits), last: Int::ones(bits), is_empty: false }
+    }
+
+    pub fn empty(bits: u32) -> Range {
+        Range { is_empty: true, ..Range::full(bits) }
+    }
+
+    /// The intervals of a `!range` node.
+    pub fn listed(cx: &'static Context, node: Node) -> impl Iterator<Item = Range> {
+        let node = cx.node(node);
+        let bound = move |index| Int::from_ap(&cx.as_int(node.operand(index).as_constant()?)?);
+        (0..node.len() / 2)
+            .filter_map(move |pair| Some(Range::new(bound(2 * pair)?, bound(2 * pair + 1)? - 1)))
+    }
+
+    pub fn bits(self) -> u32 {
+        self.first.bits()
+    }
+
+    pub fn first(self) -> Int {
+        self.first
+    }
+
+    pub fn last(self) -> Int {
+        self.last
+    }
+
+    /// One less than how many it has, unless it is empty.
+    pub fn span(self) -> u128 {
+        (self.last - self.first).unsigned()
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.is_empty
+    }
+
+    pub fn is_full(self) -> bool {
+        !self.is_empty && self.last + 1 == self.first
+    }
+
+    pub fn single(self) -> Option<Int> {
+        (self.first == self.last).then_some(self.first)
+    }
+
+    pub fn contains(self, value: Int) -> bool {
+        !self.is_empty && (value - self.first).unsigned() <= self.span()
+    }
+
+    pub fn covers(self, other: Range) -> bool {
+        other.intersect(self.inverse()).is_empty
+    }
+
+    fn wraps(self, signed: bool) -> bool {
+        self.last.is_less(self.first, signed)
+    }
+
+    pub fn min(self, signed: bool) -> Int {
+        if self.wraps(signed) { Int::extreme(self.bits(), signed, false) } else { self.first }
+    }
+
+    pub fn max(self, signed: bool) -> Int {
+        if self.wraps(signed) { Int::extreme(self.bits(), signed, true) } else { self.last }
+    }
+
+    pub fn is_non_negative(self) -> bool {
+        !self.min(true).is_negative()
+    }
+
+    pub fn is_negative(self) -> bool {
+        self.max(true).is_negative()
+    }
+
+    pub fn inverse(self) -> Range {
+        match () {
+            _ if self.is_empty => Range::full(self.bits()),
+            _ if self.is_full() => Range::empty(self.bits()),
+            _ => Range::new(self.last + 1, self.first - 1),
+        }
+    }
+
+    pub fn offset(self, by: Int) -> Range {
+        if self.is_empty { self } else { Range::new(self.first + by, self.last + by) }
+    }
+
+    /// The intersection, which may fall in two.
+    fn common(self, other: Range) -> (Range, Option<Range>) {
+        if self.is_empty || other.is_full() {
+            return (self, None);
+        }
+        if other.is_empty || self.is_full() {
+            return (other, None);
+        }
+        let from = |start: Int| {
+            let nearer = (self.last - start).lesser(other.last - start, false);
+            Range::new(start, start + nearer)
+        };
+        match (other.contains(self.first), self.contains(other.first)) {
+            (true, true) if self.first != other.first => {
+                (from(self.first), Some(from(other.first)))
+            }
+            (true, _) => (from(self.first), None),
+            (_, true) => (from(other.first), None),
+            _ => (Range::empty(self.bits()), None),
+        }
+    }
+
+    pub fn exact_intersection(self, other: Range) -> Option<Range> {
+        let (one, another) = self.common(other);
+        another.is_none().then_some(one)
+    }
+
+    pub fn exact_union(self, other: Range) -> Option<Range> {
+        self.inverse().exact_intersection(other.inverse()).map(Range::inverse)
+    }
+
+    /// The smallest range that has the intersection.
+    pub fn intersect(self, other: Range) -> Range {
+        self.exact_intersection(other).unwrap_or(if self.span() < other.span() {
+            self
+        } else {
+            other
+        })
+    }
+
+    /// The smallest range that has both.
+    pub fn union(self, other: Range) -> Range {
+        match self.inverse().common(other.inverse()) {
+            (gap, Some(other_gap)) if other_gap.span() > gap.span() => other_gap.inverse(),
+            (gap, _) => gap.inverse(),
+        }
+    }
+
+    pub fn known(self) -> Known {
+        let (least, most) = (self.min(false), self.max(false));
+        let common = Int::high(self.bits(), (least ^ most).leading_zeros());
+        Known::from(least).map(|mask| mask & common)
+    }
+}
+
+/// Comparisons.
+impl Range {
+    /// The numbers `x` for which `x predicate y` holds for some `y` of `other`.
+    pub fn allowed(predicate: Predicate, other: impl Into<Range>) -> Range {
+        let other = other.into();
+        let (bits, signed) = (other.bits(), predicate.is_signed());
+        let [least, most] = [false, true].map(|greatest| Int::extreme(bits, signed, greatest));
+        match (predicate.is_less(), predicate.accepts_equal()) {
+            _ if other.is_empty || predicate == Predicate::Eq => other,
+            _ if predicate == Predicate::Ne => {
+                other.single().map_or(Range::full(bits), |_| other.inverse())
+            }
+            (true, true) => Range::new(least, other.max(signed)),
+            (true, false) => Range::new(other.max(signed), most).inverse(),
+            (false, true) => Range::new(other.min(signed), most),
+            (false, false) => Range::new(least, other.min(signed)).inverse(),
+        }
+    }
+
+    /// The result of a comparison, if it is the same for all their numbers.
+    pub fn compare(self, predicate: Predicate, other: Range) -> Option<bool> {
+        let never = |predicate| self.intersect(Range::allowed(predicate, other)).is_empty;
+        match () {
+            _ if self.is_empty || other.is_empty => None,
+            _ if never(predicate) => Some(false),
+            _ => never(predicate.inverse()).then_some(true),
+        }
+    }
+
+    /// `x` is in the range exactly when `x + offset predicate constant`: those three, the offset
+    /// last. It must be neither empty nor full.
+    pub fn as_comparison(self) -> (Predicate, Int, Int) {
+        let (first, end, zero) = (self.first, self.last + 1, Int::zero(self.bits()));
+        match () {
+            _ if first == self.last => (Predicate::Eq, first, zero),
+            _ if end + 1 == first => (Predicate::Ne, end, zero),
+            _ if first.is_signed_min() => (Predicate::Slt, end, zero),
+            _ if first == 0 => (Predicate::Ult, end, zero),
+            _ if end.is_signed_min() => (Predicate::Sgt, first - 1, zero),
+            _ if end == 0 => (Predicate::Ugt, first - 1, zero),
+            _ => (Predicate::Ult, end - first, -first),
+        }
+    }
+}
+
+/// Arithmetic. A result leaves out what would be poison.
+impl Range {
+    /// Zero-extends or truncates.
+    pub fn zext(self, bits: u32) -> Range {
+        self.resize(bits, false)
+    }
+
+    /// Extends or truncates.
+    pub fn resize(self, bits: u32, signed: bool) -> Range {
+        let resize = |value: Int| if signed { value.sext(bits) } else { value.zext(bits) };
+        match () {
+            _ if self.is_empty => Range::empty(bits),
+            _ if bits > self.bits() => {
+                Range::new(resize(self.min(signed)), resize(self.max(signed)))
+            }
+            _ if self.span() > Int::ones(bits).unsigned() => Range::full(bits),
+            _ => Range::new(resize(self.first), resize(self.last)),
+        }
+    }
+
+    /// The results at the extremes of both operands.
+    fn corners<T>(self, other: Range, signed: bool, operation: impl Fn(Int, Int) -> T) -> [T; 4] {
+        let ([a, b], [c, d]) =
+            ([self.min(signed), self.max(signed)], [other.min(signed), other.max(signed)]);
+        [operation(a, c), operation(a, d), operation(b, c), operation(b, d)]
+    }
+
+    fn hull(corners: [Int; 4], signed: bool) -> Range {
+        let pick = |better: fn(Int, Int, bool) -> Int| {
+            corners.into_iter().fold(corners[0], |a, b| better(a, b, signed))
+        };
+        Range::new(pick(Int::lesser), pick(Int::greater))
+    }
+
+    /// Whether an `add`, `sub`, `mul` or `shl` is exact for all their numbers.
+    pub fn never_overflows(self, opcode: Opcode, other: Range, signed: bool) -> bool {
+        let operation = match opcode {
+            Opcode::Add => Int::checked_add,
+            Opcode::Sub => Int::checked_sub,
+            Opcode::Mul => Int::checked_mul,
+            Opcode::Shl => {
+                let room = match signed {
+                    true => self.min(true).sign_bits().min(self.max(true).sign_bits()) - 1,
+                    false => self.max(false).leading_zeros(),
+                };
+                return other.max(false).amount() <= room;
+            }
+            _ => return false,
+        };
+        self.corners(other, signed, |a, b| operation(a, b, signed).is_some()) == [true; 4]
+    }
+
+    fn saturating(self, opcode: Opcode, other: Range, signed: bool) -> Range {
+        let operation = match opcode {
+            Opcode::Add => Int::saturating_add,
+            Opcode::Sub => Int::saturating_sub,
+            _ => Int::saturating_mul,
+        };
+        Range::hull(self.corners(other, signed, |a, b| operation(a, b, signed)), signed)
+    }
+
+    fn arithmetic(self, opcode: Opcode, flags: Flags, other: Range) -> Range {
+        let fits = self
+            .span()
+            .checked_add(other.span())
+            .is_some_and(|span| span < Int::ones(self.bits()).unsigned());
+        let mut result = match opcode {
+            Opcode::Add if fits => Range::new(self.first + other.first, self.last + other.last),
+            Opcode::Sub if fits => Range::new(self.first - other.last, self.last - other.first),
+            _ => Range::full(self.bits()),
+        };
+        for (flag, signed) in [(Flags::NSW, true), (Flags::NUW, false)] {
+            if flags.contains(flag)
+                || opcode == Opcode::Mul && self.never_overflows(opcode, other, signed)
+            {
+                result = result.intersect(self.saturating(opcode, other, signed));
+            }
+        }
+        result
+    }
+
+    fn shift(self, opcode: Opcode, flags: Flags, other: Range) -> Range {
+        let bits = self.bits();
+        let limit = Int::of(bits, bits - 1);
+        let (least, most) =
+            (other.min(false).lesser(limit, false), other.max(false).lesser(limit, false));
+        let power = |amount| Int::of(bits, 1).shl(amount);
+        match opcode {
+            Opcode::LShr => Range::new(self.min(false).lshr(most), self.max(false).lshr(least)),
+            Opcode::AShr => {
+                Range::hull(self.corners(Range::new(least, most), true, |a, b| a.ashr(b)), true)
+            }
+            // The greatest power of two is negative as a factor, but not as a shift.
+            _ if most == limit && flags.contains(Flags::NSW) && self.is_non_negative() => {
+                Range::new(self.min(true), Int::signed_max(bits))
+            }
+            _ => {
+                let flags = if most == limit { flags & Flags::NUW } else { flags };
+                let aligned = Range::new(Int::zero(bits), Int::ones(bits).shl(least));
+                self.arithmetic(Opcode::Mul, flags, Range::new(power(least), power(most)))
+                    .intersect(aligned)
+            }
+        }
+    }
+
+    fn signed_quotient(self, other: Range) -> Range {
+        let bits = self.bits();
+        let side = |predicate| {
+            let half = Range::allowed(predicate, Int::zero(bits));
+            let divisors = other.exact_intersection(half).unwrap_or(half);
+            let quotient = |a: Int, b| {
+                a.divide(b, true).map_or(Int::signed_max(bits), |(quotient, _)| quotient)
+            };
+            if divisors.is_empty {
+                divisors
+            } else {
+                Range::hull(self.corners(divisors, true, quotient), true)
+            }
+        };
+        side(Predicate::Sgt).union(side(Predicate::Slt))
+    }
+
+    pub fn binary(self, opcode: Opcode, flags: Flags, other: Range) -> Range {
+        let (bits, zero) = (self.bits(), Int::zero(self.bits()));
+        let by_bits = || self.known().binary(opcode, Flags::empty(), other.known()).range(false);
+        let quotient = |a: Int, b: Int| a.divide(b, false).map_or(a, |(quotient, _)| quotient);
+        match opcode {
+            _ if self.is_empty || other.is_empty => Range::empty(bits),
+            Opcode::Add | Opcode::Sub | Opcode::Mul => self.arithmetic(opcode, flags, other),
+            Opcode::Shl | Opcode::LShr | Opcode::AShr => self.shift(opcode, flags, other),
+            Opcode::And => by_bits()
+                .intersect(Range::new(zero, self.max(false).lesser(other.max(false), false))),
+            Opcode::Or => by_bits()
+                .intersect(Range::new(self.min(false).greater(other.min(false), false), !zero)),
+            Opcode::Xor if other.single() == Some(!zero) => Range::new(!self.last, !self.first),
+            Opcode::Xor => by_bits(),
+            Opcode::UDiv => Range::new(
+                quotient(self.min(false), other.max(false)),
+                quotient(self.max(false), other.min(false)),
+            ),
+            Opcode::SDiv => self.signed_quotient(other),
+            Opcode::URem if self.max(false).is_less(other.min(false), false) => self,
+            Opcode::URem => Range::new(zero, self.max(false).lesser(other.max(false) - 1, false)),
+            Opcode::SRem => {
+                let limit = (other.abs(false).max(false) - 1).lesser(Int::signed_max(bits), false);
+                let least = self.min(true).greater(-limit, true).lesser(zero, true);
+                Range::new(least, self.max(true).lesser(limit, true).greater(zero, true))
+            }
+            _ => Range::full(bits),
+        }
+    }
+
+    pub fn abs(self, min_is_poison: bool) -> Range {
+        let (least, most) = (self.min(true), self.max(true));
+        let crosses = least.is_negative() && !most.is_negative();
+        let first = if crosses { least & 0 } else { least.abs().lesser(most.abs(), false) };
+        let last = least.abs().greater(most.abs(), false);
+        Range::new(
+            first,
+            if min_is_poison && last.is_signed_min() && first != last { last - 1 } else { last },
+        )
+    }
+
+    /// The result of an intrinsic that gives an integer of `bits` bits, from its first operands.
+    pub fn intrinsic(id: Intrinsic, bits: u32, operand: impl Fn(usize) -> Range) -> Range {
+        use Intrinsic::*;
+        let signed = matches!(id, Smin | Smax | SaddSat | SsubSat);
+        let count = |least: u32, most: u32| Range::new(Int::of(bits, least), Int::of(bits, most));
+        let is_promised = || operand(1).single().is_some_and(|flag| flag == 1);
+        match id {
+            Smin | Smax | Umin | Umax => {
+                let pick = if matches!(id, Smin | Umin) { Int::lesser } else { Int::greater };
+                let (a, b) = (operand(0), operand(1));
+                Range::new(
+                    pick(a.min(signed), b.min(signed), signed),
+                    pick(a.max(signed), b.max(signed), signed),
+                )
+            }
+            UaddSat | SaddSat => operand(0).saturating(Opcode::Add, operand(1), signed),
+            UsubSat | SsubSat => operand(0).saturating(Opcode::Sub, operand(1), signed),
+            Abs => operand(0).abs(is_promised()),
+            Ctpop => count(0, operand(0).max(false).active_bits()),
+            Ctlz => {
+                let source = operand(0);
+                let least = source.max(false).leading_zeros();
+                count(
+                    least,
+                    source
+                        .min(false)
+                        .leading_zeros()
+                        .min(bits - u32::from(is_promised()))
+                        .max(least),
+                )
+            }
+            Cttz => count(0, bits - u32::from(is_promised())),
+            Scmp | Ucmp => Range::new(Int::ones(bits), Int::of(bits, 1)),
+            _ => Range::full(bits),
+        }
+    }
+}
