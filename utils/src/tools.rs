@@ -43,6 +43,12 @@ pub(crate) const TOOLS: &[Tool] = &[
         main: litkit_driver::opt::main,
         linked: true,
     },
+    Tool {
+        name: "llvm-opt-report",
+        summary: "Show in the source what was inlined, unrolled and vectorised",
+        main: litkit_driver::opt_report::main,
+        linked: true,
+    },
     Tool { name: "init", summary: "Write a small test suite", main: lit::init, linked: false },
     Tool {
         name: "link",
@@ -70,6 +76,6 @@ pub(crate) fn find(name: &OsStr) -> Option<&'static Tool> {
 
 pub(crate) fn overview() -> String {
     let rows: String =
-        TOOLS.iter().map(|tool| format!("  {:<12}{}\n", tool.name, tool.summary)).collect();
+        TOOLS.iter().map(|tool| format!("  {:<17}{}\n", tool.name, tool.summary)).collect();
     format!("Usage: litkit TOOL [ARGS...]\n\nTools:\n{rows}\nFor one tool: litkit TOOL --help\n")
 }

@@ -11,6 +11,7 @@ pub mod library;
 pub mod loop_hints;
 mod probabilities;
 pub mod profile;
+mod use_counts;
 pub mod values;
 
 pub use call_graph::{CallGraph, Edge};
@@ -18,3 +19,4 @@ pub use call_sites::{CallSite, CallSites};
 pub use cfg::{Cfg, Dominators, Loops, PostDominators, exit_blocks, preheader, single_latch};
 pub use frequencies::BlockFrequencies;
 pub use probabilities::BranchProbabilities;
+pub use use_counts::{UseCounts, comdat_members, visit_globals};

@@ -44,7 +44,7 @@ fn is_standard_overload(parameters: &[u8]) -> bool {
 }
 
 /// Whether an optimisation may come to call a function of this name.
-pub(crate) fn is_library_function(module: &Module, global: Global) -> bool {
+pub fn is_library_function(module: &Module, global: Global) -> bool {
     let name = module.name(global);
     let lists = |list: &str, name: &[u8]| list.split(' ').any(|known| known.as_bytes() == name);
     let parameters = module.cx.signature(module[global].value_type).params;

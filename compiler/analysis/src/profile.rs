@@ -17,6 +17,13 @@ pub fn branch_weights(f: &Function, terminator: Inst) -> Option<SmallVec<[u64; 4
     (weights.len() == f.targets(terminator).count()).then_some(weights)
 }
 
+/// How often a call ran.
+pub fn total_weight(f: &Function, call: Inst) -> Option<u64> {
+    let node = f.attachment(call, MdKind::PROF)?;
+    let of_targets = || numbers(f.cx, node, "VP")?.get(1).copied();
+    numbers(f.cx, node, "branch_weights").map(|weights| weights.iter().sum()).or_else(of_targets)
+}
+
 /// The `!prof` for these weights, which are scaled down until they fit in 32 bits.
 pub fn branch_weights_node(cx: &Context, weights: &[u64]) -> Node {
     let largest = weights.iter().copied().max().unwrap_or(0);

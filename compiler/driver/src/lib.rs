@@ -2,6 +2,7 @@
 
 mod input;
 pub mod opt;
+pub mod opt_report;
 mod output;
 mod pipeline;
 mod remarks;

@@ -17,6 +17,8 @@ pub(crate) struct PipelineFlags {
     /// The passes to run, such as 'function(mem2reg,dce)'
     #[arg(long, alias = "p", value_name = "pipeline", default_value = "")]
     passes: String,
+    #[command(flatten)]
+    level: LevelFlags,
     /// List the passes and analyses, and stop
     #[arg(long)]
     print_passes: bool,
@@ -95,6 +97,28 @@ pub(crate) struct PipelineFlags {
     settings: SettingFlags,
 }
 
+#[derive(clap::Args)]
+struct LevelFlags {
+    /// Only inline what must be inlined
+    #[arg(long = "O0")]
+    none: bool,
+    /// Optimise, without vectorising
+    #[arg(long = "O1")]
+    one: bool,
+    /// Optimise: the same as -passes='default<O2>'
+    #[arg(long = "O2")]
+    two: bool,
+    /// Also inline and unroll more
+    #[arg(long = "O3")]
+    three: bool,
+    /// Optimise for size
+    #[arg(long = "Os")]
+    small: bool,
+    /// Optimise for size at any cost
+    #[arg(long = "Oz")]
+    smallest: bool,
+}
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Trace {
     #[value(name = "")]
@@ -136,13 +160,35 @@ impl PipelineFlags {
             run.host.print(Stream::Stdout, REGISTRY.listing());
             return Ok(None);
         }
-        let pipeline = Pipeline::parse(&self.passes, &REGISTRY).map_err(|cause| run.fail(cause))?;
+        let pipeline = self.text().and_then(|text| Pipeline::parse(&text, &REGISTRY));
+        let pipeline = pipeline.map_err(|cause| run.fail(cause))?;
         let pipeline = if verify { pipeline.verified() } else { pipeline };
         if self.print_pipeline_passes {
             run.host.print(Stream::Stdout, pipeline.text() + "\n");
             return Ok(None);
         }
         Ok(Some(pipeline))
+    }
+
+    fn text(&self) -> Result<String, String> {
+        let LevelFlags { none, one, two, three, small, smallest } = self.level;
+        let levels = [
+            (none, "O0"),
+            (one, "O1"),
+            (two, "O2"),
+            (three, "O3"),
+            (small, "Os"),
+            (smallest, "Oz"),
+        ];
+        match Vec::from_iter(levels.into_iter().filter(|level| level.0))[..] {
+            [] => Ok(self.passes.clone()),
+            [(_, level)] if self.passes.is_empty() => Ok(format!("default<{level}>")),
+            [_] => Err(
+                "Cannot specify -O# and --passes=/--foo-pass, use -passes='default<O#>,other-pass'"
+                    .into(),
+            ),
+            _ => Err("Cannot specify multiple -O#".into()),
+        }
     }
 
     pub(crate) fn run(

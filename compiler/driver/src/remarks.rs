@@ -10,19 +10,19 @@ use std::path::PathBuf;
 #[command(next_help_heading = "Remark Options")]
 pub(crate) struct RemarkFlags {
     /// Show what these passes did
-    #[arg(long, value_name = "pattern", value_parser = pattern)]
+    #[arg(long, value_name = "pattern", value_parser = pattern("pass-remarks"))]
     pass_remarks: Option<Passes>,
     /// Show what these passes could not do
-    #[arg(long, value_name = "pattern", value_parser = pattern)]
+    #[arg(long, value_name = "pattern", value_parser = pattern("pass-remarks-missed"))]
     pass_remarks_missed: Option<Passes>,
     /// Show what these passes found out
-    #[arg(long, value_name = "pattern", value_parser = pattern)]
+    #[arg(long, value_name = "pattern", value_parser = pattern("pass-remarks-analysis"))]
     pass_remarks_analysis: Option<Passes>,
     /// Write all remarks to this file, as YAML
     #[arg(long, value_name = "filename")]
     pass_remarks_output: Option<PathBuf>,
     /// Limit that file to these passes
-    #[arg(long, value_name = "pattern", value_parser = pattern)]
+    #[arg(long, value_name = "pattern", value_parser = pattern("pass-remarks-filter"))]
     pass_remarks_filter: Option<Passes>,
     /// The format of that file: only yaml
     #[arg(long, value_name = "format", value_parser = format)]
@@ -40,7 +40,7 @@ pub(crate) struct RemarkFlags {
 struct Passes(Option<Pattern>);
 
 #[derive(Clone)]
-struct Yaml;
+pub(crate) struct Yaml;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Threshold {
@@ -48,11 +48,16 @@ enum Threshold {
     Auto,
 }
 
-fn pattern(text: &str) -> Result<Passes, String> {
-    (!text.is_empty()).then(|| Pattern::new(text)).transpose().map(Passes)
+fn pattern(flag: &'static str) -> impl Fn(&str) -> Result<Passes, String> + Clone {
+    move |text| {
+        let pattern = (!text.is_empty()).then(|| Pattern::new(text)).transpose();
+        pattern
+            .map(Passes)
+            .map_err(|cause| format!("Invalid regular expression '{text}' in -{flag}: {cause}"))
+    }
 }
 
-fn format(name: &str) -> Result<Yaml, String> {
+pub(crate) fn format(name: &str) -> Result<Yaml, String> {
     match name {
         "" | "yaml" => Ok(Yaml),
         "bitstream" => Err("the 'bitstream' format is not supported; use 'yaml'".into()),

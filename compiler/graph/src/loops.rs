@@ -25,6 +25,12 @@ struct LoopData<N> {
     nodes: Vec<N>,
 }
 
+impl<N> Default for LoopForest<N> {
+    fn default() -> Self {
+        LoopForest { loops: PrimaryMap::new(), roots: Vec::new(), innermost: Vec::new() }
+    }
+}
+
 impl<N: EntityRef> LoopForest<N> {
     pub fn new<G: Graph<Node = N>>(graph: &G, dominators: &DominatorTree<N>) -> Self {
         let innermost = vec![None; graph.node_bound()];
@@ -127,6 +133,11 @@ impl<N: EntityRef> LoopForest<N> {
         *self.innermost.get(node.index())?
     }
 
+    /// The loop whose header it is.
+    pub fn headed_by(&self, node: N) -> Option<Loop> {
+        self.loop_of(node).filter(|&of| self.header(of) == node)
+    }
+
     /// The loops that have the node, from the inside out.
     #[inline]
     pub fn enclosing(&self, node: N) -> impl Iterator<Item = Loop> {
@@ -186,6 +197,21 @@ impl<N: EntityRef> LoopForest<N> {
         nodes.iter().for_each(|node| self.innermost[node.index()] = None);
         for enclosing in affected {
             self.loops[enclosing].nodes.retain(|node| self.innermost[node.index()].is_some());
+        }
+    }
+
+    /// Forgets a loop. Its nodes and inner loops pass to the loop around it.
+    pub fn dissolve(&mut self, gone: Loop) {
+        let LoopData { parent, children, nodes } = self.loops[gone].clone();
+        children.iter().for_each(|&child| self.loops[child].parent = parent);
+        for node in nodes {
+            if self.loop_of(node) == Some(gone) {
+                self.innermost[node.index()] = parent;
+            }
+        }
+        let siblings = self.siblings_mut(parent);
+        if let Some(place) = siblings.iter().position(|&sibling| sibling == gone) {
+            siblings.splice(place..=place, children);
         }
     }
 

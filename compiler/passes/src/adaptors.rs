@@ -7,7 +7,7 @@ use crate::{
     Cache, CycleLevel, CycleUnit, FunctionLevel, FunctionUnit, Level, Log, LoopLevel, LoopUnit,
     ModuleLevel, ModuleUnit, Preserved, Unit,
 };
-use litkit_analysis::{CallGraph, Loops};
+use litkit_analysis::Loops;
 use litkit_ir::{Function, Global, Module};
 use rayon::prelude::*;
 
@@ -29,35 +29,47 @@ impl EachFunction {
     }
 
     pub(crate) fn in_module(self) -> Step<ModuleLevel> {
+        let text = self.text();
         Step::new(
-            self.text(),
+            text,
             "ModuleToFunctionPassAdaptor",
             Role::Container,
             move |unit: &mut ModuleUnit| {
-                let changed = match unit
-                    .log
-                    .session
-                    .observers
-                    .iter()
-                    .any(|observer| observer.needs_one_thread())
-                {
-                    true => self.in_turn(unit, &Vec::from(unit.module.functions())),
-                    false => self.side_by_side(unit),
-                };
-                Preserved::after_inner_passes(changed)
+                let changed = self.on_each(unit, &Vec::from(unit.module.functions()));
+                Preserved::after_inner_passes(!changed.is_empty())
             },
         )
     }
 
     pub(crate) fn in_cycle(self) -> Step<CycleLevel> {
+        let (text, runs_once) = (self.text(), self.keyword.contains("no-rerun"));
         Step::new(
-            self.text(),
+            text,
             "CGSCCToFunctionPassAdaptor",
             Role::Container,
             move |unit: &mut CycleUnit| {
-                Preserved::after_inner_passes(self.in_turn(&mut unit.outer, unit.functions))
+                let mut functions = unit.functions.clone();
+                functions
+                    .retain(|&function| !runs_once || !unit.walk.simplified.contains(function));
+                let changed = self.on_each(&mut unit.outer, &functions);
+                changed.iter().for_each(|&function| unit.note_change(function));
+                if runs_once {
+                    functions
+                        .into_iter()
+                        .for_each(|function| _ = unit.walk.simplified.insert(function));
+                }
+                Preserved::after_inner_passes(!changed.is_empty())
             },
         )
+    }
+
+    /// Returns the functions that have changed.
+    fn on_each(&self, unit: &mut ModuleUnit, functions: &[Global]) -> Vec<Global> {
+        let observers = &unit.log.session.observers;
+        match functions.len() < 2 || observers.iter().any(|observer| observer.needs_one_thread()) {
+            true => self.in_turn(unit, functions),
+            false => self.side_by_side(unit, functions),
+        }
     }
 
     fn run(&self, module: &Module, function: &mut Function, cache: &mut Cache, log: &Log) -> bool {
@@ -69,12 +81,13 @@ impl EachFunction {
         changed
     }
 
-    fn in_turn(&self, unit: &mut ModuleUnit, functions: &[Global]) -> bool {
-        let mut changed = false;
+    fn in_turn(&self, unit: &mut ModuleUnit, functions: &[Global]) -> Vec<Global> {
+        let mut changed = Vec::new();
         for &global in functions {
             if let Some(mut body) = unit.module.take_body(global) {
-                changed |=
-                    self.run(unit.module, &mut body, &mut unit.function_caches[global], unit.log);
+                if self.run(unit.module, &mut body, &mut unit.function_caches[global], unit.log) {
+                    changed.push(global);
+                }
                 unit.module.put_body(body);
                 unit.flush();
             }
@@ -82,10 +95,12 @@ impl EachFunction {
         changed
     }
 
-    fn side_by_side(&self, unit: &mut ModuleUnit) -> bool {
-        let with_cache =
-            |body: Box<Function>| (std::mem::take(&mut unit.function_caches[body.global()]), body);
-        let mut work: Vec<_> = unit.module.take_bodies().into_iter().map(with_cache).collect();
+    fn side_by_side(&self, unit: &mut ModuleUnit, functions: &[Global]) -> Vec<Global> {
+        let take = |&global: &Global| {
+            let body = unit.module.take_body(global)?;
+            Some((std::mem::take(&mut unit.function_caches[global]), body))
+        };
+        let mut work: Vec<_> = functions.iter().filter_map(take).collect();
         let (module, session) = (&*unit.module, unit.log.session);
         let run = |(cache, body): &mut (Cache, Box<Function>)| {
             let log = Log::new(session);
@@ -97,33 +112,15 @@ impl EachFunction {
             true => work.par_iter_mut().map(run).collect(),
             false => work.iter_mut().map(run).collect(),
         };
-        for (cache, body) in work {
+        let mut changed = Vec::new();
+        for ((cache, body), (has_changed, records)) in work.into_iter().zip(results) {
+            changed.extend(has_changed.then_some(body.global()));
             unit.function_caches[body.global()] = cache;
             unit.module.put_body(body);
+            unit.log.append(records);
         }
-        let changed = results.iter().any(|(changed, _)| *changed);
-        results.into_iter().for_each(|(_, records)| unit.log.append(records));
         changed
     }
-}
-
-/// Callees come before their callers. The order is that of the call graph at the start.
-pub(crate) fn each_cycle(manager: Step<CycleLevel>) -> Step<ModuleLevel> {
-    let text = format!("cgscc({})", manager.label.text);
-    Step::new(
-        text,
-        "ModuleToPostOrderCGSCCPassAdaptor",
-        Role::Container,
-        move |unit: &mut ModuleUnit| {
-            let mut changed = false;
-            for functions in unit.get::<CallGraph>().groups().iter().flatten() {
-                let mut cycle =
-                    CycleUnit { outer: unit.reborrow(), functions, cache: Cache::default() };
-                changed |= manager.apply(&mut cycle);
-            }
-            Preserved::after_inner_passes(changed)
-        },
-    )
 }
 
 /// Passes for one loop after another: inner loops first, and otherwise in program order.
@@ -162,11 +159,14 @@ impl EachLoop {
                 let loops = unit.get::<Loops>();
                 let nest =
                     |&root: &_| if only_outermost { vec![root] } else { loops.inside_out(root) };
-                let order: Vec<_> = loops.roots().iter().rev().flat_map(nest).collect();
+                let order = loops.roots().iter().rev().flat_map(nest);
+                let mut pending: Vec<_> = order.map(|of| loops.header(of)).collect();
+                pending.reverse();
                 drop(loops);
-                for current in order {
-                    let mut inner =
-                        LoopUnit { outer: unit.reborrow(), current, cache: Cache::default() };
+                while let Some(header) = pending.pop() {
+                    let Some(current) = unit.get::<Loops>().headed_by(header) else { continue };
+                    let (outer, pending, cache) = (unit.reborrow(), &mut pending, Cache::default());
+                    let mut inner = LoopUnit { outer, current, pending, former_name: None, cache };
                     changed |= manager.apply(&mut inner);
                 }
                 Preserved::settled(changed)

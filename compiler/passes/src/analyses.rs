@@ -1,10 +1,13 @@
 //! The analyses that passes can ask for, and what each is made from.
 
 use crate::{Analysis, FunctionLevel, FunctionUnit, ModuleLevel, ModuleUnit};
+use litkit_analysis::profile::Summary;
 use litkit_analysis::{
     BlockFrequencies, BranchProbabilities, CallGraph, CallSites, Cfg, Dominators, Loops,
     PostDominators,
 };
+use std::any::TypeId;
+use std::sync::Arc;
 
 macro_rules! graph_analyses {
     ($($result:ident $name:literal $class:literal |$unit:ident| $compute:expr;)*) => {$(
@@ -43,6 +46,35 @@ impl Analysis<ModuleLevel> for CallGraph {
 
     fn compute(unit: &mut ModuleUnit) -> Self {
         CallGraph::new(unit.module)
+    }
+}
+
+/// What the module's profile calls hot and cold, if it has one.
+pub struct ProfileSummary(pub Option<Summary>);
+
+impl Analysis<ModuleLevel> for ProfileSummary {
+    const NAME: &'static str = "profile-summary";
+    const CLASS: &'static str = "ProfileSummaryAnalysis";
+
+    fn compute(unit: &mut ModuleUnit) -> Self {
+        ProfileSummary(Summary::of(unit.module))
+    }
+}
+
+/// How often each block ran, if remarks are to say so.
+pub(crate) struct Hotness(pub Option<Arc<BlockFrequencies>>);
+
+impl Analysis<FunctionLevel> for Hotness {
+    const NAME: &'static str = "opt-remark-emit";
+    const CLASS: &'static str = "OptimizationRemarkEmitterAnalysis";
+    const NEEDS_ONLY_GRAPH: bool = true;
+
+    fn compute(unit: &mut FunctionUnit) -> Self {
+        Hotness(unit.log.options().remarks.with_hotness.then(|| unit.get()))
+    }
+
+    fn source(&self) -> Option<TypeId> {
+        self.0.as_ref().map(|_| TypeId::of::<BlockFrequencies>())
     }
 }
 

@@ -13,6 +13,11 @@ pub trait Analysis<L: Level>: Any + Send + Sync {
     const NEEDS_ONLY_GRAPH: bool = false;
 
     fn compute(unit: &mut L::Unit<'_>) -> Self;
+
+    /// The analysis that it holds on to, and must be forgotten with.
+    fn source(&self) -> Option<TypeId> {
+        None
+    }
 }
 
 /// In the order in which they were completed.
@@ -24,6 +29,7 @@ struct Entry {
     id: TypeId,
     class: &'static str,
     needs_only_graph: bool,
+    source: Option<TypeId>,
     result: Arc<dyn Any + Send + Sync>,
 }
 
@@ -36,7 +42,14 @@ impl Cache {
     pub(crate) fn insert<L: Level, A: Analysis<L>>(&mut self, result: Arc<A>) {
         let id = TypeId::of::<A>();
         self.0.retain(|entry| entry.id != id);
-        self.0.push(Entry { id, class: A::CLASS, needs_only_graph: A::NEEDS_ONLY_GRAPH, result });
+        let source = result.source();
+        self.0.push(Entry {
+            id,
+            source,
+            class: A::CLASS,
+            needs_only_graph: A::NEEDS_ONLY_GRAPH,
+            result,
+        });
     }
 
     /// Forgets a result without a word, since the caller will put a newer one in.
@@ -46,8 +59,12 @@ impl Cache {
 
     /// Forgets what is not preserved, and returns those analyses' classes.
     pub(crate) fn invalidate(&mut self, preserved: &Preserved) -> Vec<&'static str> {
-        let stale =
-            self.0.extract_if(.., |entry| !preserved.keeps(entry.id, entry.needs_only_graph));
+        let stale = self.0.extract_if(.., |entry| {
+            [Some(entry.id), entry.source]
+                .into_iter()
+                .flatten()
+                .any(|id| !preserved.keeps(id, entry.needs_only_graph))
+        });
         stale.map(|entry| entry.class).collect()
     }
 }

@@ -18,6 +18,7 @@ mod adaptors;
 mod analyses;
 mod builtin;
 mod cache;
+mod cycles;
 mod log;
 mod manager;
 mod observers;
@@ -29,6 +30,7 @@ mod reports;
 mod settings;
 mod units;
 
+pub use analyses::ProfileSummary;
 pub use cache::{Analysis, Cache};
 pub use log::{Log, Statistic};
 pub use options::{Changes, Detail, Options, Selection};

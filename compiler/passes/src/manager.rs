@@ -48,7 +48,7 @@ impl<L: Level> Step<L> {
 
     /// Returns whether the IR has changed.
     pub(crate) fn apply(&self, unit: &mut L::Unit<'_>) -> bool {
-        if unit.log().has_failed() {
+        if unit.log().has_failed() || unit.is_gone() {
             return false;
         }
         let (label, session) = (&self.label, unit.log().session);

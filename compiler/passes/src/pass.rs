@@ -113,12 +113,12 @@ impl Preserved {
         Preserved { exceptions: vec![analysis], ..Preserved::ALL }
     }
 
-    /// What an adaptor returns. Only a change of the IR concerns the larger unit's analyses.
-    pub(crate) fn after_inner_passes(changed: bool) -> Preserved {
+    /// For an adaptor, and for a pass that has itself invalidated the functions that it changed.
+    pub fn after_inner_passes(changed: bool) -> Preserved {
         Preserved { inner: true, ..Preserved::NONE.if_changed(changed) }
     }
 
-    pub(crate) fn means_changed(&self) -> bool {
+    pub fn means_changed(&self) -> bool {
         self.changed
     }
 

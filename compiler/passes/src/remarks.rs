@@ -1,7 +1,7 @@
 //! Remarks about IR: where things are in the source, and how hot they are.
 
+use crate::analyses::Hotness;
 use crate::{FunctionUnit, Log, Unit};
-use litkit_analysis::BlockFrequencies;
 use litkit_ir::{Block, Context, Field, Global, MdKind, Module, Node, NodeKind};
 pub use litkit_remarks::{Kind, Location, Pattern, Policy, Remark};
 
@@ -49,7 +49,7 @@ impl FunctionUnit<'_> {
     /// How often a block ran, if remarks are to say so. Ask before changing the function.
     pub fn hotness(&mut self, block: Block) -> Option<u64> {
         let is_wanted = self.log().options().remarks.with_hotness;
-        is_wanted.then(|| self.get::<BlockFrequencies>().count(block))?
+        is_wanted.then(|| self.get::<Hotness>().0.as_ref()?.count(block))?
     }
 
     /// Emits a remark about this function, at a `DILocation`.

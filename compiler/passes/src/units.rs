@@ -1,10 +1,11 @@
 //! What passes run on, at each level of the IR.
 
+use crate::cycles::Walk;
 use crate::{Analysis, Cache, Level, Log, Pass, Preserved, cache};
 use bstr::{BString, ByteSlice};
 use litkit_analysis::{Cfg, Loops, preheader};
 use litkit_graph::Loop;
-use litkit_ir::{Function, Global, Module, SecondaryMap};
+use litkit_ir::{Block, Function, Global, Module, SecondaryMap};
 use litkit_ir_text::{Numbering, Printer};
 use std::io::Write;
 use std::sync::Arc;
@@ -23,6 +24,11 @@ pub trait Unit {
     /// The one function that it is, or is part of. That is out of the module meanwhile.
     fn body(&self) -> Option<&Function> {
         None
+    }
+
+    /// Whether a pass has deleted it.
+    fn is_gone(&self) -> bool {
+        false
     }
 
     /// What traces call it.
@@ -142,6 +148,21 @@ impl ModuleUnit<'_> {
         ModuleUnit { module, log, cache, function_caches, sink }
     }
 
+    /// An analysis of a function that is defined and in the module.
+    pub fn of_function<A: Analysis<FunctionLevel>>(&mut self, global: Global) -> Arc<A> {
+        let mut body = self.module.take_body(global).expect("a function with a body");
+        let (module, log, cache) = (&*self.module, self.log, &mut self.function_caches[global]);
+        let result =
+            FunctionUnit { module, function: &mut body, log, cache, global: [global] }.get();
+        self.module.put_body(body);
+        result
+    }
+
+    /// Forgets the analyses of a function whose body has changed.
+    pub fn invalidate_function(&mut self, global: Global) {
+        self.invalidate_functions(Some(&[global]), &Preserved::NONE);
+    }
+
     fn invalidate_functions(&mut self, functions: Option<&[Global]>, preserved: &Preserved) {
         for &global in
             functions.unwrap_or(self.module.functions()).iter().filter(|_| !preserved.inner)
@@ -195,7 +216,8 @@ impl Unit for ModuleUnit<'_> {
 /// Functions that call each other, or one that is in no such cycle.
 pub struct CycleUnit<'a> {
     pub outer: ModuleUnit<'a>,
-    pub functions: &'a [Global],
+    pub functions: Vec<Global>,
+    pub(crate) walk: &'a mut Walk,
     pub(crate) cache: Cache,
 }
 
@@ -213,7 +235,11 @@ impl Unit for CycleUnit<'_> {
     }
 
     fn functions(&self) -> &[Global] {
-        self.functions
+        &self.functions
+    }
+
+    fn is_gone(&self) -> bool {
+        self.functions.is_empty()
     }
 
     fn name(&self) -> BString {
@@ -231,8 +257,12 @@ impl Unit for CycleUnit<'_> {
     }
 
     fn invalidate(&mut self, preserved: &Preserved) {
-        self.outer.invalidate_functions(Some(self.functions), preserved);
+        self.outer.invalidate_functions(Some(&self.functions), preserved);
         invalidate_own(self, preserved);
+        if preserved.means_changed() && !preserved.inner {
+            self.functions.clone().into_iter().for_each(|function| self.note_change(function));
+        }
+        self.update();
     }
 
     fn flush(&mut self) {
@@ -301,12 +331,36 @@ impl Unit for FunctionUnit<'_> {
 pub struct LoopUnit<'a> {
     pub outer: FunctionUnit<'a>,
     pub current: Loop,
+    /// The headers of the loops that are still to come, the next one last.
+    pub(crate) pending: &'a mut Vec<Block>,
+    /// What the loop was called, once it is gone.
+    pub(crate) former_name: Option<BString>,
     pub(crate) cache: Cache,
 }
 
 impl LoopUnit<'_> {
     pub fn loops(&self) -> Arc<Loops> {
         self.outer.cache.peek().expect("loop passes preserve the loops")
+    }
+
+    /// Says that the loops have been rearranged. `header` is or was this one's. The nests at
+    /// `new_headers` come next.
+    pub fn restructured(&mut self, header: Block, new_headers: Vec<Block>) {
+        let loops = self.loops();
+        match loops.headed_by(header) {
+            Some(current) => self.current = current,
+            None => self.former_name = Some(self.name_by(header)),
+        }
+        for nest in new_headers.into_iter().rev().filter_map(|header| loops.headed_by(header)) {
+            self.pending
+                .extend(loops.inside_out(nest).into_iter().rev().map(|inner| loops.header(inner)));
+        }
+    }
+
+    fn name_by(&self, header: Block) -> BString {
+        let header = self.outer.function.name(header);
+        let header = if header.is_empty() { b"<unnamed loop>" } else { header };
+        [b"loop %", header, b" in function ", self.outer.name().as_bytes()].concat().into()
     }
 }
 
@@ -332,13 +386,15 @@ impl Unit for LoopUnit<'_> {
     }
 
     fn name(&self) -> BString {
-        let header = self.outer.function.name(self.loops().header(self.current));
-        let header = if header.is_empty() { b"<unnamed loop>" } else { header };
-        [b"loop %", header, b" in function ", self.outer.name().as_bytes()].concat().into()
+        self.former_name.clone().unwrap_or_else(|| self.name_by(self.loops().header(self.current)))
+    }
+
+    fn is_gone(&self) -> bool {
+        self.former_name.is_some()
     }
 
     fn print(&self, out: &mut Vec<u8>) {
-        if printed_functions(self).next().is_none() {
+        if self.is_gone() || printed_functions(self).next().is_none() {
             return;
         }
         let (f, loops) = (&*self.outer.function, self.loops());

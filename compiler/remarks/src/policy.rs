@@ -10,8 +10,7 @@ impl Pattern {
     pub fn new(text: &str) -> Result<Pattern, String> {
         regex::Regex::new(text).map(Pattern).map_err(|error| {
             let message = error.to_string();
-            let cause = message.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            format!("invalid regular expression '{text}': {cause}")
+            message.lines().last().unwrap_or_default().trim_start_matches("error: ").into()
         })
     }
 }

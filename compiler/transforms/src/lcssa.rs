@@ -22,7 +22,7 @@ pub(crate) const PASS: FunctionPass = FunctionPass::new("lcssa", "LCSSAPass", ru
 const CLOSED: Statistic =
     Statistic { topic: "lcssa", description: "Number of live out of a loop variables" };
 
-fn run(unit: &mut FunctionUnit) -> Preserved {
+pub(crate) fn run(unit: &mut FunctionUnit) -> Preserved {
     let (loops, dominators) = (unit.get::<Loops>(), unit.get::<Dominators>());
     let (exits, closed, changed) = Default::default();
     let mut closer = Closer {

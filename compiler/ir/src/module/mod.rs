@@ -251,6 +251,23 @@ impl Module {
         global
     }
 
+    /// A new global of `user`'s own, named `stem.user`, which is listed like a declaration.
+    pub fn add_for(&self, user: &mut Function, stem: &str, data: GlobalData) -> Global {
+        let own = match self.name(user.global()) {
+            [] => user.global().index().to_string().into_bytes(),
+            name => name.to_vec(),
+        };
+        let first = [stem.as_bytes(), b".", &own].concat();
+        // No other function's name ends like this, so threads do not contend for it.
+        let numbered =
+            (user.block_bound()..).map(|n| [&first, format!("..{n}").as_bytes()].concat());
+        let mut names = [first.clone()].into_iter().chain(numbered);
+        let name = names.find(|name| self.find(name).is_none()).unwrap_or_default();
+        let global = self.find_or_create(&name, self.layout.globals_address_space, || data);
+        user.declared.push(global);
+        global
+    }
+
     /// [`Module::declare`] for an intrinsic, with the types that it is overloaded on.
     pub fn declare_intrinsic(
         &self,

@@ -6,6 +6,7 @@ mod dot;
 mod printers;
 pub(crate) mod verify;
 
+use crate::analyses::{Hotness, ProfileSummary};
 use crate::pass::Role;
 use crate::pipeline::Known;
 use crate::{
@@ -75,6 +76,8 @@ pub(crate) const MODULE_ANALYSES: &[Known<ModuleLevel>] = &[
     Known::of::<NoOp>(),
     Known::of::<CallGraph>(),
     Known::of::<CallSites>(),
+    Known::of::<ProfileSummary>(),
+    Known::on_demand("globals-aa", "GlobalsAA"),
     Known::of::<verify::Verdict>(),
 ];
 
@@ -87,6 +90,11 @@ pub(crate) const FUNCTION_ANALYSES: &[Known<FunctionLevel>] = &[
     Known::of::<Loops>(),
     Known::of::<BranchProbabilities>(),
     Known::of::<BlockFrequencies>(),
+    Known::of::<Hotness>(),
+    Known::on_demand("aa", "AAManager"),
+    Known::on_demand("assumptions", "AssumptionAnalysis"),
+    Known::on_demand("scalar-evolution", "ScalarEvolutionAnalysis"),
+    Known::on_demand("target-ir", "TargetIRAnalysis"),
     Known::of::<verify::Verdict>(),
 ];
 

@@ -1,8 +1,9 @@
 //! From a pipeline's elements to its steps. A pass of a smaller level gets an adaptor of its own.
 
 use super::registry::{Names, Registry};
-use super::syntax::Element;
-use crate::adaptors::{EachFunction, EachLoop, each_cycle};
+use super::syntax::{Element, parse};
+use crate::adaptors::{EachFunction, EachLoop};
+use crate::cycles::{each_cycle, while_devirtualizing};
 use crate::manager::Step;
 use crate::{CycleLevel, FunctionLevel, Level, LoopLevel, ModuleLevel};
 use std::slice::from_ref;
@@ -16,9 +17,10 @@ impl Registry {
         let is_keyword = |keywords: &[&str]| {
             keywords.iter().any(|keyword| first.parameters_of(keyword).is_some())
         };
-        if is_keyword(&["module", "cgscc", "function"]) || self.for_modules().has(first) {
+        if is_keyword(&["module", "cgscc", "function", "default"]) || self.for_modules().has(first)
+        {
             self.module_steps(elements)
-        } else if self.for_cycles().has(first) {
+        } else if self.for_cycles().has(first) || repetitions(first).is_some() {
             Ok(vec![each_cycle(Step::manager(self.cycle_steps(elements)?))])
         } else if is_keyword(&["loop", "loop-mssa"]) || self.for_functions().has(first) {
             Ok(vec![self.each_function("function", elements)?.in_module()])
@@ -42,6 +44,14 @@ impl Registry {
     fn module_steps(&self, elements: &[Element]) -> Steps<ModuleLevel> {
         collect(elements, &self.for_modules(), |element, inner| match element.name {
             "module" if !inner.is_empty() => self.module_steps(inner).map(Some),
+            _ if inner.is_empty()
+                && let Some(level) = element.parameters_of("default") =>
+            {
+                let level = level.join(";");
+                let text = self.standard.and_then(|standard| standard(&level));
+                let text = text.ok_or_else(|| format!("invalid optimization level '{level}'"))?;
+                self.module_steps(&parse(&text)?).map(Some)
+            }
             "cgscc" if !inner.is_empty() => {
                 one(each_cycle(Step::manager(self.cycle_steps(inner)?)))
             }
@@ -61,6 +71,9 @@ impl Registry {
     fn cycle_steps(&self, elements: &[Element]) -> Steps<CycleLevel> {
         collect(elements, &self.for_cycles(), |element, inner| match element.name {
             "cgscc" if !inner.is_empty() => self.cycle_steps(inner).map(Some),
+            _ if let Some(limit) = repetitions(element) => {
+                one(while_devirtualizing(limit, self.cycle_steps(inner)?))
+            }
             name if is_function_adaptor(element) => {
                 one(self.each_function(name, inner)?.in_cycle())
             }
@@ -129,7 +142,12 @@ fn around(keyword: &str, steps: Vec<Step<FunctionLevel>>) -> EachFunction {
     }
 }
 
-/// `no-rerun` is accepted because no function is ever visited twice.
+/// The number in `devirt<4>(…)`.
+fn repetitions(element: &Element) -> Option<usize> {
+    let [limit] = element.parameters_of("devirt")?[..] else { return None };
+    limit.parse().ok().filter(|_| !element.inner.is_empty())
+}
+
 fn is_function_adaptor(element: &Element) -> bool {
     let is_known =
         |parameters: Vec<&str>| parameters.iter().all(|p| matches!(*p, "eager-inv" | "no-rerun"));

@@ -20,6 +20,8 @@ pub struct Registry {
     pub loop_nests: &'static [LoopPass],
     /// What puts loops in the form that loop passes expect.
     pub loop_preparation: &'static [FunctionPass],
+    /// The text of `default<LEVEL>`.
+    pub standard: Option<fn(&str) -> Option<String>>,
     /// The flags that tune the passes.
     pub settings: &'static [&'static [crate::Setting]],
 }
@@ -39,6 +41,12 @@ impl<L: Level> Known<L> {
             Preserved::ALL
         }
         Known { name: A::NAME, class: A::CLASS, id: TypeId::of::<A>(), require: require::<L, A> }
+    }
+
+    /// One of LLVM's analyses whose questions are answered here as they come, so that there is
+    /// nothing to compute or to forget.
+    pub(crate) const fn on_demand(name: &'static str, class: &'static str) -> Self {
+        Known { name, class, id: TypeId::of::<()>(), require: |_| Preserved::ALL }
     }
 }
 

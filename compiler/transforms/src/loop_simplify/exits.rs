@@ -1,7 +1,8 @@
 //! The ways out of a loop.
 
 use super::Simplifier;
-use crate::utils::branches::{as_conditional, merge_into_predecessor};
+use crate::utils::branches::{as_conditional, fold_into_common_target};
+use crate::utils::unreachable::erase_blocks;
 use litkit_analysis::effects::is_speculatable;
 use litkit_analysis::{Cfg, exit_blocks};
 use litkit_graph::Loop;
@@ -43,8 +44,10 @@ impl Simplifier<'_> {
         }
         let mut merged: Vec<_> = edges.into_iter().map(|(from, _)| from).collect();
         merged.retain(|&block| {
-            self.leave_only_the_comparison(block, of, preheader).is_some()
-                && merge_into_predecessor(self.module, self.f, block).is_some()
+            let is_bare = self.f.single_predecessor(block).is_some()
+                && self.leave_only_the_comparison(block, of, preheader).is_some();
+            let folded = is_bare.then(|| fold_into_common_target(self.module, self.f, block, 0));
+            folded.flatten().map(|()| erase_blocks(self.f, &[block])).is_some()
         });
         self.loops.remove_nodes(&merged);
         self.changed |= !merged.is_empty();

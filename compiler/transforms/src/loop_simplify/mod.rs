@@ -5,8 +5,10 @@ mod back_edges;
 mod exits;
 
 use crate::utils::blocks::split_predecessors;
-use crate::utils::branches::{as_conditional, cut_off};
+use crate::utils::branches::as_conditional;
 use crate::utils::phis::phis_of;
+use crate::utils::terminators::end_of;
+use crate::utils::unreachable::cut_off_at;
 use litkit_analysis::values::simplify_phi;
 use litkit_analysis::{Dominators, Loops, preheader, single_latch};
 use litkit_graph::Loop;
@@ -17,7 +19,7 @@ pub(crate) const PASS: FunctionPass = FunctionPass::new(TOPIC, "LoopSimplifyPass
 
 const TOPIC: &str = "loop-simplify";
 
-fn run(unit: &mut FunctionUnit) -> Preserved {
+pub(crate) fn run(unit: &mut FunctionUnit) -> Preserved {
     if unit.get::<Loops>().roots().is_empty() {
         return Preserved::ALL;
     }
@@ -89,7 +91,7 @@ impl Simplifier<'_> {
         let sources =
             self.loops.nodes(of)[1..].iter().flat_map(|&block| self.f.predecessors(block));
         for dead in sources.filter(|&from| !self.loops.contains(of, from)).collect::<Vec<_>>() {
-            cut_off(self.f, dead);
+            cut_off_at(self.f, end_of(self.f, dead));
             self.changed = true;
         }
     }

@@ -22,6 +22,7 @@ use litkit_ir::{
 };
 use litkit_passes::{FunctionPass, FunctionUnit, Log, Preserved, Statistic};
 use slot::Slot;
+pub(crate) use slot::{drop_hint, is_promotable};
 
 pub(crate) const PASS: FunctionPass = FunctionPass::new(TOPIC, "PromotePass", run);
 
@@ -35,20 +36,29 @@ const ONE_BLOCK: Statistic =
     Statistic { topic: TOPIC, description: "Number of alloca's promoted within one block" };
 
 fn run(unit: &mut FunctionUnit) -> Preserved {
-    let dominators = unit.get::<Dominators>();
-    let FunctionUnit { module, function: f, log, .. } = unit;
+    unit.get::<Dominators>();
     let mut changed = false;
     // A slot whose address was kept in another one can be promoted once that one is.
     loop {
+        let (module, f) = (unit.module, &*unit.function);
         let allocas: Vec<_> =
             f.insts(f.entry()).filter(|&inst| slot::is_promotable(module, f, inst)).collect();
         if allocas.is_empty() {
             return Preserved::GRAPH.if_changed(changed);
         }
+        promote(unit, allocas);
+        changed = true;
+    }
+}
+
+/// Each of the allocas must be [`is_promotable`].
+pub(crate) fn promote(unit: &mut FunctionUnit, allocas: Vec<Inst>) {
+    if !allocas.is_empty() {
+        let dominators = unit.get::<Dominators>();
+        let FunctionUnit { module, function: f, log, .. } = unit;
         log.count(PROMOTED, allocas.len());
         let described = Described::new(f);
         Promoter { module, f, log, dominators: &dominators, described }.promote(allocas);
-        changed = true;
     }
 }
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
 
 /// Whether an instruction is an `alloca` whose address only serves to load and store all of it.
-pub(super) fn is_promotable(module: &Module, f: &Function, inst: Inst) -> bool {
+pub(crate) fn is_promotable(module: &Module, f: &Function, inst: Inst) -> bool {
     let Some(alloca) = f.op(inst).alloca() else { return false };
     let is_hint = |user| is_lifetime_marker(module, f, user) || is_assumption(module, f, user);
     let is_zero =
@@ -88,7 +88,7 @@ impl Slot {
 
 /// Erases the call that has this use. An assumption may say other things too, so there only the
 /// operand bundle is turned off.
-fn drop_hint(module: &Module, f: &mut Function, operand: Use) {
+pub(crate) fn drop_hint(module: &Module, f: &mut Function, operand: Use) {
     let (cx, call) = (f.cx, f.user(operand));
     let (Some(mut detail), true) = (f.op(call).call(), is_assumption(module, f, call)) else {
         return f.erase(call);

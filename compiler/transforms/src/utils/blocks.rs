@@ -30,6 +30,16 @@ pub(crate) fn split_predecessors(
     }
 }
 
+/// The same for a pass that keeps no loops.
+pub(crate) fn split_edges(
+    f: &mut Function,
+    block: Block,
+    sources: &[Block],
+    suffix: &str,
+) -> Option<Block> {
+    split_predecessors(f, &mut Loops::default(), &|_| true, block, sources, suffix)
+}
+
 struct Splitter<'a> {
     f: &'a mut Function,
     loops: &'a mut Loops,

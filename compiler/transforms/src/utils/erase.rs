@@ -25,3 +25,8 @@ pub(crate) fn erase_with_operands(module: &Module, f: &mut Function, first: Inst
         }
     }
 }
+
+/// [`erase_if_dead`] for what may be no instruction.
+pub(crate) fn erase_if_unused(module: &Module, f: &mut Function, value: litkit_ir::Value) {
+    value.as_inst().inspect(|&inst| _ = erase_if_dead(module, f, inst));
+}

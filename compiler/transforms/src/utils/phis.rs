@@ -72,3 +72,35 @@ pub(crate) fn remove_edge(f: &mut Function, from: Block, to: Block) {
         }
     }
 }
+
+/// Gives the phis of `to` an entry for a new edge from `from`, with what they get from `like`.
+pub(crate) fn copy_edge(f: &mut Function, to: Block, like: Block, from: Block) {
+    add_edges(f, &[to], like, from);
+}
+
+/// The same for an edge to each of several blocks.
+pub(crate) fn add_edges(f: &mut Function, targets: &[Block], like: Block, from: Block) {
+    for phi in targets.iter().flat_map(|&to| f.phis(to)).collect::<SmallVec<[_; 8]>>() {
+        f.incoming_value(phi, like).inspect(|&value| f.add_incoming(phi, value, from));
+    }
+}
+
+/// Of a block's phis that have the same entries in the same order, keeps the first.
+pub(crate) fn remove_duplicate_phis(f: &mut Function, block: Block) -> bool {
+    if f.phis(block).nth(1).is_none() {
+        return false;
+    }
+    let mut seen =
+        rustc_hash::FxHashMap::with_capacity_and_hasher(f.phis(block).count(), Default::default());
+    let repeats = |phi| {
+        let first =
+            *seen.entry((f.op(phi), f.operands(phi), f.incoming_blocks(phi))).or_insert(phi);
+        (first != phi).then_some((phi, first))
+    };
+    let repeated: Vec<_> = f.phis(block).filter_map(repeats).collect();
+    for &(phi, first) in &repeated {
+        f.replace_all_uses(phi, first);
+        f.erase(phi);
+    }
+    !repeated.is_empty()
+}

@@ -6,7 +6,7 @@ mod variables;
 
 pub(crate) use locations::merged_location;
 pub(crate) use salvage::salvage;
-pub(crate) use variables::Described;
+pub(crate) use variables::{Described, split_declaration};
 
 use litkit_ir::{Context, DebugRecord, Function, Node, Value};
 

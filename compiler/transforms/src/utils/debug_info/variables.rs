@@ -157,3 +157,36 @@ fn variable_bits(cx: &'static Context, variable: Node) -> Option<u64> {
     let types = std::iter::successors(cx.node(variable).node(Field::Type), base).take(MAX_CHAIN);
     types.map(|ty| cx.node(ty).number(Field::Size)).find(|&bits| bits > 0)
 }
+
+/// Gives the variables that live in `alloca` to its pieces, each with its offset and size in bytes.
+pub(crate) fn split_declaration(
+    module: &Module,
+    f: &mut Function,
+    alloca: Inst,
+    pieces: &[(Inst, u64, u64)],
+) {
+    let cx = f.cx;
+    for record in f.records_using(alloca).collect::<Vec<_>>() {
+        let old = *f.record(record);
+        let whole = variable_bits(cx, old.variable);
+        let (start, bits) = match (old.kind, &elements(cx, old.expression)[..]) {
+            (RecordKind::Declare, []) => (0, whole),
+            (RecordKind::Declare, &[op::FRAGMENT, start, bits]) => (start, Some(bits)),
+            _ => continue,
+        };
+        for &(piece, offset, size) in pieces {
+            let ty = f.op(piece).alloca().map_or(Type::I8, |alloca| alloca.ty);
+            let room = bits.unwrap_or(u64::MAX).saturating_sub(offset * 8);
+            let size = module.layout.size_in_bits(ty).min.min(size * 8).min(room);
+            let is_all = offset == 0
+                && bits.is_none_or(|bits| bits == size)
+                && (bits.is_some() || pieces.len() == 1);
+            let fragment = cx.expression(&[op::FRAGMENT, start + offset * 8, size]);
+            let expression = if is_all { old.expression } else { Some(fragment) };
+            if size > 0 {
+                let value = Some(f.wrap(piece));
+                f.insert_record(Record { value, expression, ..old }, Position::Before(alloca));
+            }
+        }
+    }
+}
