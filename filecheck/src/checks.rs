@@ -1,6 +1,6 @@
 //! A parsed check file.
 
-use crate::matcher::Fragment;
+use crate::matcher::{Fragment, Piece};
 use crate::number::{Expression, Format};
 use crate::variables::{Variable, Variables};
 use crate::{Options, Text};
@@ -23,8 +23,12 @@ impl Span {
         self.0 as usize
     }
 
+    pub(crate) fn range(self) -> Range<usize> {
+        self.start()..self.1 as usize
+    }
+
     pub(crate) fn of<T>(self, whole: &[T]) -> &[T] {
-        &whole[self.start()..self.1 as usize]
+        &whole[self.range()]
     }
 }
 
@@ -51,8 +55,9 @@ pub(crate) const CHECK_TEXT: usize = 0;
 pub(crate) const DEFINES_TEXT: usize = 1;
 pub(crate) const FIRST_IMPLICIT_TEXT: usize = 2;
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(crate) enum Kind {
+/// What a directive asks of its pattern.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub enum Kind {
     /// `CHECK`, or `CHECK-COUNT-n` with a larger count.
     Plain {
         count: u32,
@@ -68,7 +73,7 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    pub(crate) fn suffix(self) -> &'static str {
+    pub fn suffix(self) -> &'static str {
         match self {
             Kind::Plain { count: 1 } | Kind::EndOfFile => "",
             Kind::Plain { .. } => "-COUNT",
@@ -159,6 +164,20 @@ impl CheckFile {
 
     pub(crate) fn parts(&self, directive: &Directive) -> &[Part] {
         directive.parts.of(&self.parts)
+    }
+
+    /// What the matcher takes for a part, unless that depends on a variable.
+    #[inline]
+    pub(crate) fn fixed_piece(&self, directive: &Directive, part: &Part) -> Option<Piece<'_>> {
+        Some(match part {
+            Part::Text(span) => Piece::Literal(self.spanned(directive, *span)),
+            Part::Regex(index) => Piece::Regex(&self.fragments[*index]),
+            Part::Open(group) => Piece::Open(*group),
+            Part::Close(group) => Piece::Close(*group),
+            Part::Define(index) => Piece::Close(self.definitions[*index].group),
+            Part::Backref(group) => Piece::Backref(*group),
+            Part::Use(..) | Part::Number(_) => return None,
+        })
     }
 
     pub(crate) fn prefix(&self, directive: &Directive) -> &[u8] {

@@ -21,6 +21,7 @@ macro_rules! message {
 }
 
 mod checks;
+pub mod lint;
 mod matcher;
 mod number;
 mod options;
@@ -32,8 +33,9 @@ mod run;
 mod text;
 mod variables;
 
-pub use checks::CheckFile;
+pub use checks::{CheckFile, Kind};
 pub use options::{Options, Verbosity};
 pub use outcome::Outcome;
-pub use parse::ParseError;
+pub use parse::{ParseError, block_length};
+pub use run::align::{Alignment, Change, Entry, Fit};
 pub use text::{Text, Utf16Error};

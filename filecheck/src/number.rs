@@ -119,8 +119,13 @@ pub(crate) enum Problem {
 
 impl Expression {
     pub(crate) fn variables(&self) -> impl Iterator<Item = Variable> {
+        self.uses().map(|(variable, _)| variable)
+    }
+
+    /// Each variable with its name.
+    pub(crate) fn uses(&self) -> impl Iterator<Item = (Variable, Span)> {
         self.terms.iter().filter_map(|term| match term {
-            Term::Variable(variable, _) => Some(*variable),
+            Term::Variable(variable, name) => Some((*variable, *name)),
             _ => None,
         })
     }

@@ -2,7 +2,7 @@
 
 use bstr::BString;
 
-#[derive(Clone, Default, Debug)]
+#[derive(Clone, Default, PartialEq, Debug)]
 pub struct Options {
     /// `CHECK` when empty.
     pub check_prefixes: Vec<BString>,
@@ -32,12 +32,20 @@ pub enum Verbosity {
 }
 
 impl Options {
-    pub(crate) fn checking_prefixes(&self) -> Vec<&[u8]> {
+    pub fn checking_prefixes(&self) -> Vec<&[u8]> {
         or_default(&self.check_prefixes, &["CHECK"])
     }
 
     pub(crate) fn commenting_prefixes(&self) -> Vec<&[u8]> {
         or_default(&self.comment_prefixes, &["COM", "RUN"])
+    }
+
+    /// The prefixes without a directive, if that is an error.
+    pub(crate) fn unused_prefixes(&self, is_used: &[bool]) -> Vec<&[u8]> {
+        let is_allowed = self.allow_unused_prefixes && is_used.contains(&true)
+            || self.check_prefixes.is_empty() && !self.implicit_check_not.is_empty();
+        let prefixes = self.checking_prefixes().into_iter().zip(is_used);
+        prefixes.filter(|(_, used)| !**used && !is_allowed).map(|(name, _)| name).collect()
     }
 
     /// Says what is wrong with the definitions or the prefixes, in lines that are ready to print.

@@ -45,8 +45,23 @@ impl Text {
         Ok(Text { name, bytes })
     }
 
+    /// The text as it is matched.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     pub(crate) fn source(&self) -> Source<'_> {
         Source::new(&self.name, &self.bytes)
+    }
+}
+
+impl Options {
+    /// Where an offset into a line of a [`Text`] is in that line as it was given.
+    pub fn original_offset(&self, original_line: &[u8], offset: usize) -> usize {
+        let is_blank = |at: usize| matches!(original_line[at], b' ' | b'\t');
+        let is_kept =
+            |&at: &usize| self.strict_whitespace || at == 0 || !is_blank(at) || !is_blank(at - 1);
+        (0..original_line.len()).filter(is_kept).nth(offset).unwrap_or(original_line.len())
     }
 }
 

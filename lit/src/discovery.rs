@@ -118,6 +118,20 @@ impl Finder<'_> {
                 Err(_) => Ok(()),
             };
         }
+        if self.session.options.needs_no_suite && path.is_file() {
+            let (folder, configs) = (path.with_file_name(""), &mut self.catalog.configs);
+            let config = native::defaults(&folder, self.session)
+                .map_err(|why| self.session.log.fatal(&why))?;
+            configs.push(Config { is_improvised: true, ..config });
+            let (source_root, exec_root, config) = (folder.clone(), folder, configs.len() - 1);
+            let suite = Arc::new(Suite { source_root, exec_root, config, ..Suite::default() });
+            self.catalog.tests.push(Test::new(
+                &suite,
+                config,
+                owned_bytes(path.file_name().unwrap_or_default()),
+            ));
+            return Ok(());
+        }
         self.session.log.warning(&format!("unable to find test suite for {shown}"));
         Ok(())
     }
@@ -144,7 +158,13 @@ impl Finder<'_> {
             let Config { name, source_root, exec_root, .. } = &self.catalog.configs[index];
             let (source_root, exec_root) = (as_path(source_root).into(), as_path(exec_root).into());
             let name = one_line(name.as_bytes());
-            Found::Loaded(Arc::new(Suite { name, source_root, exec_root, config: index }))
+            Found::Loaded(Arc::new(Suite {
+                name,
+                source_root,
+                exec_root,
+                config_folder: folder.to_owned(),
+                config: index,
+            }))
         });
         self.suites.insert(key, found.clone());
         Ok(found)

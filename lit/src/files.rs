@@ -1,7 +1,8 @@
 //! File operations that neither block nor leave things half done.
 
+pub(crate) use litkit_tool::replace_file as replace;
 use std::fs::{self, File, Permissions};
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, Read};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
@@ -39,29 +40,4 @@ fn open_up(folder: &Path) {
     let _ = fs::set_permissions(folder, Permissions::from_mode(0o700));
     let entries = walkdir::WalkDir::new(folder).min_depth(1).max_depth(1).into_iter().flatten();
     entries.filter(|entry| entry.file_type().is_dir()).for_each(|entry| open_up(entry.path()));
-}
-
-/// Writes a file so that a reader sees either all of the old one or all of the new.
-pub(crate) fn replace(
-    path: &Path,
-    contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
-    let write = |file: &File| {
-        let mut buffer = BufWriter::with_capacity(1 << 16, file);
-        contents(&mut buffer)?;
-        buffer.flush()
-    };
-    let old = path.metadata().ok();
-    if path.starts_with("/dev") && !path.starts_with("/dev/shm")
-        || old.as_ref().is_some_and(|old| !old.is_file())
-    {
-        return write(&File::options().append(true).open(path)?);
-    }
-    let path = if old.is_some() { path.canonicalize()? } else { std::path::absolute(path)? };
-    let mode = old.map_or(Permissions::from_mode(0o666), |old| old.permissions());
-    let folder = path.parent().unwrap_or(&path);
-    let new = tempfile::Builder::new().prefix(".lit-").permissions(mode).tempfile_in(folder)?;
-    write(new.as_file())?;
-    new.persist(&path)?;
-    Ok(())
 }

@@ -2,12 +2,15 @@
 //!
 //! The stages pass plain data: configs -> tests -> scripts -> commands -> outcomes -> reports.
 
+mod authoring;
 mod cli;
 mod config;
 mod discovery;
 mod expression;
+mod failure;
 mod files;
 mod init;
+mod lint;
 mod outcome;
 mod pattern;
 mod process;
@@ -24,10 +27,16 @@ mod temporaries;
 mod text;
 mod times;
 mod tools;
+mod update;
+mod watch;
 
+pub use authoring::{Author, Call};
 pub use init::init;
+pub use lint::{Subject, lint};
 pub use python::{LAUNCHER, is_foreign_launcher, write_launcher};
+pub use shell::{spliced, split_words};
 pub use tools::Toolbox;
+pub use update::{Case, Draft, Goal, update_checks};
 
 use std::ffi::OsString;
 
@@ -35,6 +44,9 @@ use std::ffi::OsString;
 pub fn main(args: &[OsString], toolbox: Toolbox) -> u8 {
     if args.get(1).is_some_and(|flag| flag == shell::filters::FLAG) {
         return shell::filters::run_as_process(&args[2..]);
+    } else if args.get(1).is_some_and(|flag| flag == update::recorder::FLAG) {
+        return update::recorder::main(&args[2..]);
     }
-    cli::parse(args).and_then(|options| session::main(options, toolbox)).unwrap_or_else(|code| code)
+    let run = |options| session::with(options, toolbox, "lit", |session| session.dispatch(args));
+    cli::parse(args).and_then(run).unwrap_or_else(|code| code)
 }

@@ -96,6 +96,15 @@ pub(crate) struct Outcome {
     pub micro: Vec<(String, Outcome)>,
     /// The tests that this one ran as a batch, and that the summary lists in its place.
     pub parts: Option<Vec<Part>>,
+    /// What the command that failed said, and how it ended.
+    #[serde(skip)]
+    pub evidence: Option<bstr::BString>,
+    /// Its output is short, and is shown without `-v`.
+    #[serde(skip)]
+    pub is_shown: bool,
+    /// It failed in a way that no change to its checks may hide.
+    #[serde(skip)]
+    pub is_beyond_repair: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -125,6 +134,9 @@ impl Outcome {
             metrics: BTreeMap::new(),
             micro: Vec::new(),
             parts: None,
+            evidence: None,
+            is_shown: false,
+            is_beyond_repair: false,
         }
     }
 

@@ -76,7 +76,10 @@ pub(crate) fn command(program: &Path, cwd: &Path, environment: &Environment) -> 
 
 /// Starts `command` as the leader of a process group.
 pub(crate) fn spawn(command: &mut Command) -> io::Result<Child> {
-    command.process_group(0);
+    spawn_when_free(command.process_group(0))
+}
+
+pub(crate) fn spawn_when_free(command: &mut Command) -> io::Result<Child> {
     // A script that this thread has just written is open in any child that another thread is
     // starting, until that child reaches its `exec`.
     for _ in 0..50 {

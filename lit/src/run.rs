@@ -6,7 +6,7 @@ use crate::outcome::{Outcome, SKIPPED, UNRESOLVED};
 use crate::python::{Interpreter, Worker};
 use crate::report::live::Live;
 use crate::session::Session;
-use crate::shtest;
+use crate::{shtest, update};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -14,7 +14,7 @@ use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
 /// As much as a process has, since tools run on these threads.
-const STACK_SIZE: usize = 8 << 20;
+pub(crate) const STACK_SIZE: usize = 8 << 20;
 
 struct Dispatcher<'a> {
     /// The first test that no worker has looked at.
@@ -98,7 +98,11 @@ impl<'a> Run<'a> {
         while let Some(index) = self.exchange(last.take()) {
             let (start, clock) =
                 (SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(), Instant::now());
-            let execute = AssertUnwindSafe(|| self.execute(&self.tests[index], &mut python));
+            let test = &self.tests[index];
+            let execute = AssertUnwindSafe(|| match self.execute(test, &mut python) {
+                outcome if !self.session.options.update_tests => outcome,
+                outcome => update::repair(outcome, test, self.tests, self.configs, self.session),
+            });
             let mut outcome = catch_unwind(execute).unwrap_or_else(|_| {
                 Outcome::new(UNRESOLVED, "litkit failed on this test; see standard error")
             });
@@ -115,7 +119,14 @@ impl<'a> Run<'a> {
                 Outcome::new(UNRESOLVED, "The suite's config sets no test_format")
             }
             Some(python) if config.format.python_runs || test.python.is_some() => {
-                worker.execute(test, self.configs, python, self.session)
+                let outcome = worker.execute(test, self.configs, python, self.session);
+                let is_linted = self.session.options.lint && !config.format.python_finds;
+                match is_linted.then(|| shtest::read_source(&test.file())) {
+                    Some(Ok(source)) => {
+                        shtest::linted(outcome, test, &source, config, self.session)
+                    }
+                    _ => outcome,
+                }
             }
             _ => shtest::execute(test, config, self.session),
         }

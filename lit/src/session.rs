@@ -8,13 +8,13 @@ use crate::report::{self, Log, Out, Record, Results};
 use crate::select::{self, Selection};
 use crate::stop::Stop;
 use crate::temporaries::Temporaries;
-use crate::text::owned_bytes;
+use crate::text::{bytes_of, one_line, owned_bytes};
 use crate::tools::{Toolbox, Tools};
-use crate::{process, python, run, times};
+use crate::{process, python, run, times, watch};
 use bstr::BString;
 use litkit_tool::describe;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Instant;
 
@@ -44,8 +44,14 @@ pub(crate) struct Session {
     scratch: OnceLock<tempfile::TempDir>,
 }
 
-pub(crate) fn main(options: Options, toolbox: Toolbox) -> Result<u8, Exit> {
-    let log = Log::new(&options);
+/// Does the work of the tool `name` in a new session.
+pub(crate) fn with(
+    options: Options,
+    toolbox: Toolbox,
+    name: &'static str,
+    work: impl FnOnce(&Session) -> Result<u8, Exit>,
+) -> Result<u8, Exit> {
+    let log = Log::new(&options, name);
     let start = || {
         Ok((std::env::current_dir()?, Tools::new(toolbox, options.builtin_tools)?, Stop::new()?))
     };
@@ -72,13 +78,13 @@ pub(crate) fn main(options: Options, toolbox: Toolbox) -> Result<u8, Exit> {
         final_settings,
         scratch,
     };
-    let code = session.dispatch().unwrap_or_else(|code| code);
+    let code = work(&session).unwrap_or_else(|code| code);
     let code = session.out.close(&session.log).unwrap_or(code);
     Ok(session.stop.signal().map_or(code, |signal| 128 + signal))
 }
 
 impl Session {
-    fn dispatch(&self) -> Result<u8, Exit> {
+    pub(crate) fn dispatch(&self, args: &[std::ffi::OsString]) -> Result<u8, Exit> {
         let options = &self.options;
         if options.python_path {
             let folder = self.tools.python_folder().map_err(|why| self.log.fatal(&why))?;
@@ -87,10 +93,37 @@ impl Session {
         } else if options.merge {
             return Ok(self.conclude(report::merge::merge(self)?));
         }
-        self.stop.catch_signals().map_err(|error| self.log.fatal(&describe(&error)))?;
         if options.serve_python {
+            self.catch_signals()?;
             return python::serve(self);
+        } else if options.watch && options.watch_round.is_none() {
+            self.catch_signals()?;
+            return watch::watch(args, self);
         }
+        let is_listing = options.show_suites || options.show_tests || options.show_used_features;
+        let mut catalog = self.catalog(!is_listing)?;
+        if is_listing {
+            report::listing::print(&mut catalog, self);
+            return Ok(if self.log.errors() > 0 { 2 } else { 0 });
+        }
+        let Some(list) = &options.watch_round else { return self.run(catalog) };
+        watch::narrow(&mut catalog, list, self)?;
+        if catalog.tests.is_empty() {
+            return Ok(0);
+        }
+        let code = self.run(catalog);
+        self.check_signal()?;
+        self.out.write("\n-- Watching for changes; Ctrl-C stops --\n");
+        code
+    }
+
+    fn catch_signals(&self) -> Result<(), Exit> {
+        self.stop.catch_signals().map_err(|error| self.log.fatal(&describe(&error)))
+    }
+
+    /// The tests, of which there is at least one, with their final configs.
+    pub(crate) fn catalog(&self, will_run: bool) -> Result<Catalog, Exit> {
+        self.catch_signals()?;
         let mut catalog = discovery::discover(self)?;
         if catalog.tests.is_empty() {
             if self.log.errors() == 0 {
@@ -98,18 +131,18 @@ impl Session {
             }
             return Err(2);
         }
-        let is_listing = options.show_suites || options.show_tests || options.show_used_features;
-        if !is_listing {
+        if will_run {
             self.make_scratch();
         }
         if let Some(settings) = python::finish(&mut catalog, self)? {
             self.final_settings.get_or_init(|| settings);
         }
-        if is_listing {
-            report::listing::print(&mut catalog, self);
-            return Ok(if self.log.errors() > 0 { 2 } else { 0 });
-        }
-        self.run(catalog)
+        Ok(catalog)
+    }
+
+    /// A path for messages: from the working directory, if it is below that.
+    pub(crate) fn shown(&self, path: &Path) -> String {
+        one_line(bytes_of(path.strip_prefix(&self.cwd).unwrap_or(path)))
     }
 
     fn run(&self, Catalog { configs, tests, python }: Catalog) -> Result<u8, Exit> {

@@ -1,9 +1,10 @@
 //! The life of a test that is made of RUN lines.
 
+use crate::cli::{Failures, Level};
 use crate::config::Config;
 use crate::discovery::Test;
 use crate::outcome::{
-    FAIL, FLAKYPASS, Outcome, PASS, SKIPPED, TIMEOUT, UNRESOLVED, UNSUPPORTED, XFAIL, XPASS,
+    FAIL, FLAKYPASS, Outcome, PASS, SKIPPED, TIMEOUT, UNRESOLVED, UNSUPPORTED, XPASS,
 };
 use crate::script::paths::Paths;
 use crate::script::substitute::Substituter;
@@ -13,7 +14,7 @@ use crate::shell::{self, Finished, Setup};
 use crate::stop::Watch;
 use crate::temporaries::Refusal;
 use crate::text::{as_path, bytes_of, os_error, owned_bytes, shell_quote};
-use crate::{files, process};
+use crate::{failure, files, lint, process};
 use bstr::{BString, ByteSlice, ByteVec};
 use std::path::Path;
 
@@ -31,6 +32,8 @@ pub(crate) struct Execution<'a> {
     pub cwd: &'a Path,
     pub external: bool,
     pub is_raw: bool,
+    /// Find the command to blame, however failures are shown.
+    pub explains: bool,
 }
 
 pub(crate) fn paths(source: &Path, exec_path: &Path) -> Paths {
@@ -48,13 +51,40 @@ pub(crate) fn execute(test: &Test, config: &Config, session: &Session) -> Outcom
     if config.unsupported {
         return Outcome::new(UNSUPPORTED, "Test is unsupported");
     }
+    let source = match read_source(&test.file()) {
+        Ok(source) => source,
+        Err(error) => return error.into(),
+    };
+    let mut outcome = execute_source(test, &source, config, session);
+    let options = &session.options;
+    if options.lint || config.lint && !options.no_lint && !options.no_execute {
+        outcome = linted(outcome, test, &source, config, session);
+    }
+    outcome.is_shown |= outcome.code.is_failure && is_brief(config, session);
+    outcome
+}
+
+pub(crate) fn linted(
+    outcome: Outcome,
+    test: &Test,
+    source: &[u8],
+    config: &Config,
+    session: &Session,
+) -> Outcome {
+    lint::enforce(outcome, &lint::check(test, source, config, session), test, session)
+}
+
+fn is_brief(config: &Config, session: &Session) -> bool {
+    session.options.failures.unwrap_or(config.failures) == Failures::Brief
+}
+
+fn execute_source(test: &Test, source: &[u8], config: &Config, session: &Session) -> Outcome {
     let file = test.file();
-    let needs_command = config.format.preamble.is_empty();
-    let script = match read_source(&file).and_then(|source| Script::parse(&source, needs_command)) {
+    let script = match Script::parse(source, config.format.preamble.is_empty()) {
         Ok(script) => script,
         Err(error) => return error.into(),
     };
-    execute_script(test, &file, &script, config, session).unwrap_or_else(|error| {
+    execute_script(test, &file, source, &script, config, session).unwrap_or_else(|error| {
         let place = error.line.map(|line| format!(":{line}")).unwrap_or_default();
         let (message, file) = (error.message, file.display());
         let output = format!(
@@ -67,6 +97,7 @@ pub(crate) fn execute(test: &Test, config: &Config, session: &Session) -> Outcom
 fn execute_script(
     test: &Test,
     file: &Path,
+    source: &[u8],
     script: &Script,
     config: &Config,
     session: &Session,
@@ -77,40 +108,58 @@ fn execute_script(
     }
     let expects_failure =
         script.conditions.expects_failure(test.marks, &config.features).map_err(unplaced)?;
+    let has_expectations = expects_failure && source.contains_str(failure::EXPECTATION);
+    let expectations = if has_expectations { failure::expectations(source) } else { Vec::new() };
     let mut outcome = Outcome::new(PASS, "");
     if !session.options.no_execute {
         let exec_path = test.exec_path();
         let (paths, cwd) = (&paths(file, &exec_path), exec_path.parent().unwrap_or(&exec_path));
         let commands = commands(script, config, paths)?;
         let (name, external) = (&test.name, config.format.external);
-        let execution = Execution { session, config, name, paths, cwd, external, is_raw: false };
+        let execution = Execution {
+            session,
+            config,
+            name,
+            paths,
+            cwd,
+            external,
+            is_raw: false,
+            explains: has_expectations,
+        };
         let retries = script.retries.or(config.retries).or(session.options.max_retries_per_test);
         outcome = execution.run_with_retries(&commands, retries.unwrap_or(0));
     }
     if expects_failure && outcome.code == PASS {
         outcome.code = XPASS;
     } else if expects_failure && outcome.code == FAIL {
-        outcome.code = XFAIL;
+        outcome = failure::expect(outcome, &expectations);
     }
     Ok(outcome)
 }
 
 /// The script's commands, with every substitution made.
-fn commands(
+pub(crate) fn commands(
     script: &Script,
     config: &Config,
     paths: &Paths,
 ) -> Result<Vec<Command>, script::Error> {
+    substituter(config).with_builtins(paths).commands(preamble(config).iter().chain(&script.steps))
+}
+
+pub(crate) fn preamble(config: &Config) -> Vec<Step> {
     let step = |text: &BString| {
         Step::Run(Command {
             label: Some("preamble command line".into()),
             text: [b" ", &text[..]].concat().into(),
         })
     };
-    let preamble: Vec<_> = config.format.preamble.iter().map(step).collect();
+    config.format.preamble.iter().map(step).collect()
+}
+
+/// Makes the config's substitutions, but not yet lit's own.
+pub(crate) fn substituter(config: &Config) -> Substituter<'_> {
     let given = config.format.extra_substitutions.iter().chain(&config.substitutions);
-    let substituter = Substituter::new(given, &config.features, config.recursion_limit);
-    substituter.with_builtins(paths).commands(preamble.iter().chain(&script.steps))
+    Substituter::new(given, &config.features, config.recursion_limit)
 }
 
 impl Execution<'_> {
@@ -124,14 +173,32 @@ impl Execution<'_> {
             (self.session.timeout(self.config), retries.saturating_add(1));
         let mut attempts = 1;
         loop {
-            let finished = self.run(commands, self.session.stop.watch(timeout));
-            let outcome = judge(finished, timeout, &self.paths.source);
+            let mut finished = self.run(commands, self.session.stop.watch(timeout));
+            let blame = finished.blame.take();
+            let mut outcome = judge(finished, timeout, &self.paths.source);
+            if let Some(blame) = blame.filter(|_| outcome.code == FAIL) {
+                self.explain(&mut outcome, &blame);
+            }
             if outcome.code != FAIL || attempts == max_attempts {
                 let code =
                     if outcome.code == PASS && attempts > 1 { FLAKYPASS } else { outcome.code };
                 return Outcome { code, attempts, max_attempts, ..outcome };
             }
             attempts += 1;
+        }
+    }
+
+    fn explain(&self, outcome: &mut Outcome, blame: &shell::Blame) {
+        let Execution { session, config, paths, .. } = *self;
+        outcome.evidence = Some([blame.headline.as_bytes(), b"\n", &blame.output].concat().into());
+        if is_brief(config, session) {
+            let place =
+                format!("{}:{}", session.shown(as_path(&paths.source)), blame.line.unwrap_or(1));
+            let brief = failure::brief(blame, &place);
+            let shows_all = session.options.test_output == Level::All;
+            outcome.output =
+                [if shows_all { &outcome.output[..] } else { b"" }, &brief].concat().into();
+            outcome.line = failed_check(&blame.output, &paths.source).or(blame.line);
         }
     }
 
@@ -167,6 +234,7 @@ impl Execution<'_> {
         environment.insert(TEST_NAME_VARIABLE.into(), self.name.into());
         let usual_limit = if self.external { WHOLE_OUTPUT_LIMIT } else { OUTPUT_LIMIT };
         let output_limit = session.settings().output_limit.unwrap_or(usual_limit);
+        let diffs = is_brief(config, session) && !self.is_raw;
         let setup = Setup {
             tools: &session.tools,
             watch,
@@ -180,6 +248,7 @@ impl Execution<'_> {
             },
             has_timeout: session.timeout(config) > 0.0,
             is_raw: self.is_raw,
+            style: shell::Style { explains: diffs || self.explains, diffs },
         };
         let finished = if self.external {
             let script = [&self.paths.temp_base[..], b".script"].concat();

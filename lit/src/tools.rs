@@ -1,5 +1,6 @@
 //! The tools that come with the runner, and the folder in which other programs find them.
 
+use crate::Author;
 use crate::python::PACKAGE;
 use crate::text::{bytes_of, os_error};
 use litkit_tool::{Builtin, Main};
@@ -16,6 +17,7 @@ pub struct Toolbox {
     pub builtins: &'static [Builtin],
     /// The names under which a link to the binary is a tool.
     pub links: Vec<&'static str>,
+    pub author: Author,
 }
 
 pub(crate) struct Tools {
@@ -38,6 +40,10 @@ impl Tools {
             toolbox,
             home: OnceLock::new(),
         })
+    }
+
+    pub(crate) fn author(&self) -> Author {
+        self.toolbox.author
     }
 
     pub(crate) fn is_binary(&self, file: &Metadata) -> bool {

@@ -3,13 +3,13 @@
 use bstr::BString;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use filecheck::report::{self, Filter, Shown};
-use filecheck::{CheckFile, Options, Text, Verbosity};
+use filecheck::{CheckFile, Entry, Options, Text, Verbosity};
 use litkit_tool::color::{Colored, shows_color};
 use litkit_tool::{Host, Stream, describe, flags};
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use termcolor::WriteColor;
 
 const FAILED: u8 = 1;
@@ -63,6 +63,9 @@ struct Flags {
     /// Let the matches of a CHECK-DAG group overlap
     #[arg(long)]
     allow_deprecated_dag_overlap: bool,
+    /// Show every mismatch, as a diff of expected and actual lines
+    #[arg(long)]
+    diff: bool,
     /// When to print the annotated input; of several values, the first here wins
     #[arg(long, value_name = "when")]
     dump_input: Vec<Dump>,
@@ -149,14 +152,42 @@ impl Flags {
 
 pub(crate) fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
     let result = flags::parse_with_env("FILECHECK_OPTS", args, host)
-        .and_then(|flags| Command { flags, args, host }.check());
+        .and_then(|flags| Command { flags, args, host, originals: Vec::new() }.check());
     result.err().unwrap_or(0)
+}
+
+/// What a test's call to FileCheck asks for.
+pub(crate) struct Usage {
+    pub options: Options,
+    pub check_file: PathBuf,
+    /// None for standard input.
+    pub input_file: Option<PathBuf>,
+    pub allows_empty: bool,
+}
+
+impl Usage {
+    /// None if FileCheck would refuse the flags.
+    pub(crate) fn of(call: &lit::Call) -> Option<Usage> {
+        let flags: Flags =
+            call.replay(|args, host| flags::parse_with_env("FILECHECK_OPTS", args, host)).ok()?;
+        let options = Options { verbosity: Verbosity::Failures, ..flags.options() };
+        options.validate().ok()?;
+        let input_file = flags.input_file.filter(|name| name != "-").map(PathBuf::from);
+        Some(Usage {
+            options,
+            check_file: flags.check_file?.into(),
+            input_file,
+            allows_empty: flags.allow_empty,
+        })
+    }
 }
 
 struct Command<'a> {
     flags: Flags,
     args: &'a [OsString],
     host: &'a mut dyn Host,
+    /// For a diff: the check file and the input as they were read.
+    originals: Vec<Vec<u8>>,
 }
 
 impl Command<'_> {
@@ -172,9 +203,23 @@ impl Command<'_> {
         let input = self.read_input(&options)?;
 
         let outcome = checks.run_until(&input, &|| self.host.should_stop());
+        let alignment = (self.flags.diff && !outcome.passed())
+            .then(|| checks.align(&input, &|| self.host.should_stop()))
+            .filter(|alignment| alignment.entries.iter().any(Entry::is_mismatch));
+        // Beside a diff, LLVM's report comes only on request.
+        let is_wanted = self.flags.v
+            || self.flags.vv
+            || self.flags.dump_input.iter().any(|&when| when != Dump::Never);
+        let originals = std::mem::take(&mut self.originals);
         let filter = self.flags.filter();
         let context = self.flags.dump_input_context.iter().max().map_or(5, |&lines| lines as usize);
         self.print(Stream::Stderr, |out| {
+            if let Some(alignment) = &alignment {
+                report::diff(alignment, &originals[0], &originals[1], out)?;
+                if !is_wanted {
+                    return Ok(());
+                }
+            }
             let shown = if dump == Dump::Never { Shown::All } else { Shown::Failures };
             report::llvm_style(&outcome, shown, out)?;
             if dump == Dump::Always || dump == Dump::Fail && !outcome.passed() {
@@ -222,6 +267,7 @@ impl Command<'_> {
     }
 
     fn text(&mut self, name: &[u8], bytes: Vec<u8>, options: &Options) -> Result<Text, u8> {
+        self.originals.extend(self.flags.diff.then(|| bytes.clone()));
         Text::new(name, bytes, options)
             .map_err(|error| self.refuse(&[format!("FileCheck error: {error}\n").as_bytes()]))
     }

@@ -5,9 +5,12 @@
 mod count;
 mod file_check;
 mod link;
+mod lint;
 mod not;
+mod pass_order;
 mod split_file;
 mod tools;
+mod update;
 
 use litkit_tool::{Host, Process, Stream};
 use std::ffi::{CStr, OsStr, OsString, c_char, c_int};

@@ -95,6 +95,16 @@ fn write_part(path: &Path, contents: &[u8]) -> io::Result<()> {
     fs::write(path, contents)
 }
 
+/// Each part's name, and where its text is.
+pub(crate) fn places(text: &[u8]) -> Vec<(&Path, std::ops::Range<usize>)> {
+    let parts = if text.contains_str("--- ") { parts(text).0 } else { Vec::new() };
+    let place = |part: &[u8]| {
+        let start = part.as_ptr().addr() - text.as_ptr().addr();
+        start..start + part.len()
+    };
+    parts.iter().map(|part| (Path::new(OsStr::from_bytes(part.name)), place(part.text))).collect()
+}
+
 /// The parts, and the line and cause of each separator that is wrong.
 fn parts(text: &[u8]) -> (Vec<Part<'_>>, Vec<(usize, BString)>) {
     let (mut parts, mut errors) = (Vec::<Part>::new(), Vec::new());

@@ -12,7 +12,12 @@ pub(crate) struct Tool {
 }
 
 pub(crate) const TOOLS: &[Tool] = &[
-    Tool { name: "lit", summary: "Run test suites", main: run_lit, linked: true },
+    Tool {
+        name: "lit",
+        summary: "Run test suites",
+        main: |args, _| lit::main(args, toolbox()),
+        linked: true,
+    },
     Tool {
         name: "FileCheck",
         summary: "Check text against the directives in a file",
@@ -51,6 +56,24 @@ pub(crate) const TOOLS: &[Tool] = &[
     },
     Tool { name: "init", summary: "Write a small test suite", main: lit::init, linked: false },
     Tool {
+        name: "lint",
+        summary: "Find the lines of tests that check nothing",
+        main: |args, _| lit::lint(args, toolbox()),
+        linked: false,
+    },
+    Tool {
+        name: "update-checks",
+        summary: "Write tests' checks from their output",
+        main: |args, _| lit::update_checks(args, toolbox()),
+        linked: false,
+    },
+    Tool {
+        name: "pass-order",
+        summary: "Compare a trace of passes with a baseline",
+        main: crate::pass_order::main,
+        linked: false,
+    },
+    Tool {
         name: "link",
         summary: "Make a link for each tool in a folder",
         main: crate::link::main,
@@ -65,9 +88,10 @@ pub(crate) const BUILTINS: &[Builtin] = &[
     Builtin { name: "split-file", main: crate::split_file::main },
 ];
 
-fn run_lit(args: &[std::ffi::OsString], _: &mut dyn litkit_tool::Host) -> u8 {
+fn toolbox() -> lit::Toolbox {
     let links = TOOLS.iter().filter(|tool| tool.linked).map(|tool| tool.name).collect();
-    lit::main(args, lit::Toolbox { builtins: BUILTINS, links })
+    let author = lit::Author { lint: crate::lint::check_files, update: crate::update::update };
+    lit::Toolbox { builtins: BUILTINS, links, author }
 }
 
 pub(crate) fn find(name: &OsStr) -> Option<&'static Tool> {

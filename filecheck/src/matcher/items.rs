@@ -146,6 +146,10 @@ pub(crate) struct Fragment {
 }
 
 impl Fragment {
+    pub(crate) fn source(&self) -> &[u8] {
+        &self.source
+    }
+
     pub(crate) fn new(source: &[u8], ignore_case: bool) -> Result<Fragment, Error> {
         let regex = syntax::parse(source, ignore_case)?;
         if regex.size > syntax::MAX_SIZE {

@@ -2,6 +2,7 @@
 
 mod cursor;
 mod defines;
+pub(crate) mod inspect;
 mod names;
 mod numeric;
 mod pattern;
@@ -16,6 +17,7 @@ use bstr::BString;
 use cursor::{Cursor, Errors, Style};
 use names::Names;
 use pattern::Patterns;
+pub use pattern::block_length;
 use scan::{Found, Scanner};
 use std::ops::Range;
 
@@ -172,8 +174,32 @@ impl<'a> Parser<'a> {
         directive.line = Some(line);
         directive.is_literal = is_literal;
         self.patterns.parse(&mut directive, pattern, prefix.rest)?;
+        self.patterns.check_place(&directive, found, has_positive)?;
+        self.directives.push(directive);
+        Ok(())
+    }
 
-        if kind == Kind::Label && self.patterns.has_variable(&directive) {
+    fn unused_prefixes(&self, is_used: &[bool]) -> Option<BString> {
+        let mut unused = self.options.unused_prefixes(is_used);
+        (!unused.is_empty()).then(|| {
+            unused.sort();
+            let plural = if unused.len() > 1 { "es" } else { "" };
+            let names = bstr::join(":', '", unused);
+            message!("error: no check strings found with prefix", plural, " '", names, ":'")
+        })
+    }
+}
+
+impl Patterns<'_> {
+    /// Whether a directive of this kind may stand here, with this pattern.
+    fn check_place(
+        &self,
+        directive: &Directive,
+        found: &Found,
+        has_positive: bool,
+    ) -> Result<(), Errors> {
+        let Found { prefix, kind, .. } = *found;
+        if kind == Kind::Label && self.has_variable(directive) {
             return prefix.error(message!(
                 "found '",
                 prefix.rest,
@@ -190,24 +216,7 @@ impl<'a> Parser<'a> {
                 ": line"
             ));
         }
-        self.directives.push(directive);
         Ok(())
-    }
-
-    fn unused_prefixes(&self, is_used: &[bool]) -> Option<BString> {
-        let options = self.options;
-        let prefixes = options.checking_prefixes().into_iter().zip(is_used);
-        let mut unused: Vec<_> =
-            prefixes.filter(|(_, used)| !**used).map(|(name, _)| name).collect();
-        let is_allowed = unused.is_empty()
-            || options.allow_unused_prefixes && is_used.contains(&true)
-            || options.check_prefixes.is_empty() && !options.implicit_check_not.is_empty();
-        (!is_allowed).then(|| {
-            unused.sort();
-            let plural = if unused.len() > 1 { "es" } else { "" };
-            let names = bstr::join(":', '", unused);
-            message!("error: no check strings found with prefix", plural, " '", names, ":'")
-        })
     }
 }
 

@@ -229,6 +229,16 @@ fn next_block(text: &[u8]) -> Option<usize> {
     memchr::memchr2_iter(b'{', b'[', text).find(|&at| text.get(at + 1) == Some(&text[at]))
 }
 
+/// The length of the `{{…}}` or `[[…]]` that a text starts with.
+pub fn block_length(text: &[u8]) -> Option<usize> {
+    let mut rest = Cursor::new(text, 0..text.len());
+    match text {
+        [b'{', b'{', ..] => Some(text.find("}}")? + 2),
+        [b'[', b'[', next, ..] if *next != b'[' => take_block(&mut rest).ok().map(|_| rest.offset),
+        _ => None,
+    }
+}
+
 /// Takes `[[…]]` and returns its inside, in which brackets nest and a backslash quotes.
 fn take_block<'a>(rest: &mut Cursor<'a>) -> Result<Cursor<'a>, Errors> {
     let start = *rest;

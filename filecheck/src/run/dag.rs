@@ -11,15 +11,15 @@ use std::ops::Range;
 
 /// The matches so far: each end with its start. They do not overlap, so both are in order.
 #[derive(Default)]
-struct Taken(BTreeMap<usize, usize>);
+pub(super) struct Taken(BTreeMap<usize, usize>);
 
 impl Taken {
-    fn first_overlap(&self, found: &Range<usize>) -> Option<Range<usize>> {
+    pub(super) fn first_overlap(&self, found: &Range<usize>) -> Option<Range<usize>> {
         let (&end, &start) = self.0.range(found.start + 1..).next()?;
         (start < found.end).then_some(start..end)
     }
 
-    fn insert(&mut self, found: Range<usize>) {
+    pub(super) fn insert(&mut self, found: Range<usize>) {
         // An empty match at the end of another one blocks nothing more than that one does.
         let start = self.0.entry(found.end).or_insert(found.start);
         *start = found.start.min(*start);
@@ -29,7 +29,7 @@ impl Taken {
 /// How the last search for some pattern went. The next directive with the same pattern would
 /// discard the same matches, so it can skip them, and many equal patterns take linear time.
 #[derive(Default)]
-struct Trail {
+pub(super) struct Trail {
     /// Where the search started that found the match it kept.
     resume: usize,
     /// The discarded matches that a later one may come to overlap further left, which changes
@@ -75,7 +75,7 @@ impl<'a> Run<'a, '_> {
         Some(hull)
     }
 
-    fn first_free_match(
+    pub(super) fn first_free_match(
         &mut self,
         directive: &'a Directive,
         range: Range<usize>,

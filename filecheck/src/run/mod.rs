@@ -3,6 +3,7 @@
 //! Labels cut the input into blocks, and a failure ends only its block. In a block, the directives
 //! come in steps: any `CHECK-DAG`s and `CHECK-NOT`s, and the directive that follows them.
 
+pub(crate) mod align;
 mod dag;
 mod search;
 mod similar;
@@ -22,13 +23,27 @@ impl CheckFile {
 
     /// Polls `should_stop` as it goes. A run that is stopped has not passed, and has no events.
     pub fn run_until<'a>(&'a self, input: &'a Text, should_stop: &dyn Fn() -> bool) -> Outcome<'a> {
+        let (passed, events) = self.with_run(input, should_stop, |mut run, written| {
+            let passed = run.blocks(written);
+            if run.pulse.stopped() { (false, Vec::new()) } else { (passed, run.events) }
+        });
+        Outcome { checks: self, input, events, passed }
+    }
+
+    /// Calls `action` with a new run, and the directives that the file itself has.
+    fn with_run<'a, T>(
+        &'a self,
+        input: &'a Text,
+        should_stop: &dyn Fn() -> bool,
+        action: impl FnOnce(Run<'a, '_>, &'a [Directive]) -> T,
+    ) -> T {
         let ignore_case = self.options.ignore_case;
         let lower_case = ignore_case.then(|| input.bytes.to_ascii_lowercase());
         let haystack =
             Haystack { text: lower_case.as_ref().unwrap_or(&input.bytes), exact: &input.bytes };
         let pulse = Pulse::new(should_stop);
         let (implicit, written) = self.directives.split_at(self.options.implicit_check_not.len());
-        let mut run = Run {
+        let run = Run {
             checks: self,
             input: &input.bytes,
             implicit,
@@ -37,10 +52,7 @@ impl CheckFile {
             variables: self.variables.clone(),
             events: Vec::new(),
         };
-        let passed = run.blocks(written);
-        let (passed, events) =
-            if pulse.stopped() { (false, Vec::new()) } else { (passed, run.events) };
-        Outcome { checks: self, input, events, passed }
+        action(run, written)
     }
 }
 
@@ -68,11 +80,15 @@ impl<'a> Run<'a, '_> {
             if index > 0 && self.checks.options.enable_var_scope {
                 self.variables.end_scope();
             }
-            let mut steps = block.split_inclusive(|d| !matches!(d.kind, Kind::Dag | Kind::Not));
-            passed &= steps.try_fold(start, |at, step| self.step(step, at..end)).is_some();
+            passed &= self.block(block, start..end);
             start = end;
         }
         passed
+    }
+
+    fn block(&mut self, block: &'a [Directive], Range { start, end }: Range<usize>) -> bool {
+        let mut steps = block.split_inclusive(|d| !matches!(d.kind, Kind::Dag | Kind::Not));
+        steps.try_fold(start, |at, step| self.step(step, at..end)).is_some()
     }
 
     /// Returns where the step's last match ends.

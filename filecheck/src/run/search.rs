@@ -84,19 +84,14 @@ impl<'a> Run<'a, '_> {
         'a: 'p,
     {
         let checks = self.checks;
-        let pieces = checks.parts(directive).iter().map(|part| match part {
-            Part::Text(span) => Piece::Literal(checks.spanned(directive, *span)),
-            Part::Regex(index) => Piece::Regex(&checks.fragments[*index]),
-            Part::Open(group) => Piece::Open(*group),
-            Part::Close(group) => Piece::Close(*group),
-            Part::Define(index) => Piece::Close(checks.definitions[*index].group),
-            Part::Backref(group) => Piece::Backref(*group),
-            Part::Use(..) | Part::Number(_) => Piece::Literal(value(part).unwrap_or_default()),
+        let pieces = checks.parts(directive).iter().map(|part| {
+            let fixed = checks.fixed_piece(directive, part);
+            fixed.unwrap_or_else(|| Piece::Literal(value(part).unwrap_or_default()))
         });
         pieces.collect()
     }
 
-    fn string(&self, variable: Variable) -> Option<&'a [u8]> {
+    pub(super) fn string(&self, variable: Variable) -> Option<&'a [u8]> {
         match self.variables.get(variable)? {
             Value::Captured(range) => Some(&self.input[range.clone()]),
             Value::Defined(range) => Some(range.of(&self.checks.texts[DEFINES_TEXT].bytes)),

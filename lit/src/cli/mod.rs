@@ -3,7 +3,7 @@
 mod argparse;
 mod options;
 
-pub(crate) use options::{Level, Options, Order, Severity};
+pub(crate) use options::{Failures, Level, Options, Order, Severity};
 
 use crate::session::Exit;
 use crate::text::os_error;
@@ -88,6 +88,8 @@ impl Options {
         given.sort_by_key(|id| matches.indices_of(id).and_then(|mut indices| indices.next_back()));
         let Options { test_output, print_result_after, diagnostic_level, order, .. } = *self;
         (self.test_output, self.print_result_after) = (Level::Off, Level::All);
+        let choosers = ["test_output", "print_result_after", "quiet"];
+        self.has_chosen_output = given.iter().any(|id| choosers.contains(id));
         for id in given {
             match id {
                 "test_output" => self.show_output(test_output),
@@ -112,6 +114,7 @@ impl Options {
                 "gtest_sharding" | "no_gtest_sharding" => {
                     self.no_gtest_sharding = id != "gtest_sharding"
                 }
+                "lint" | "no_lint" => (self.lint, self.no_lint) = (id == "lint", id != "lint"),
                 "order" => self.order = order,
                 _ => {}
             }
@@ -137,7 +140,10 @@ impl Options {
             _ if self.time_tests.is_some() && self.skip_test_time_recording => {
                 "argument --skip-test-time-recording: not allowed with argument --time-tests"
             }
-            _ if self.update_tests => "argument --update-tests: litkit cannot update tests yet",
+            _ if self.dry_run && !self.update_tests => "--dry-run needs --update-tests",
+            _ if self.watch && (self.merge || self.driver_socket.is_some()) => {
+                "--watch needs tests to run, and lit's own command line"
+            }
             (Some(_), None) | (None, Some(_)) => {
                 "--num-shards and --run-shard must be used together"
             }

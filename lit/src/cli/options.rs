@@ -29,6 +29,16 @@ pub(crate) enum Order {
     Smart,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Failures {
+    /// The command that failed, its output, and a line to reproduce it
+    Brief,
+    /// Every command and its output, as LLVM's lit shows them
+    #[default]
+    Transcript,
+}
+
 #[derive(clap::Parser)]
 #[command(
     name = "lit",
@@ -96,6 +106,9 @@ pub(crate) struct Options {
     /// Show the commands and output of all tests
     #[arg(short = 'a', long, help_heading = "Output")]
     show_all: bool,
+    /// How a failure is shown [default: brief in a lit.toml suite]
+    #[arg(long, value_name = "STYLE", help_heading = "Output")]
+    pub failures: Option<Failures>,
     /// Name tests in the summary by their paths from here
     #[arg(short, long, help_heading = "Output")]
     pub relative_paths: bool,
@@ -204,8 +217,24 @@ pub(crate) struct Options {
     /// An argument for valgrind
     #[arg(long, value_name = "ARG", help_heading = "Execution")]
     pub vg_arg: Vec<String>,
-    #[arg(long, hide = true)]
+    /// Let no test with a lint finding pass [default in a lit.toml suite]
+    #[arg(long, help_heading = "Execution")]
+    pub lint: bool,
+    /// Do not lint the tests
+    #[arg(long, help_heading = "Execution")]
+    pub no_lint: bool,
+    /// Repair the checks and expected files of the tests that fail
+    #[arg(long, help_heading = "Execution")]
     pub update_tests: bool,
+    /// With --update-tests: only print the repairs, as diffs
+    #[arg(long, alias = "check", help_heading = "Execution")]
+    pub dry_run: bool,
+    /// Keep running, and rerun the tests that a changed file or tool affects
+    #[arg(long, help_heading = "Execution")]
+    pub watch: bool,
+    /// The file through which one round of --watch talks with its parent
+    #[arg(long, hide = true)]
+    pub watch_round: Option<PathBuf>,
 
     /// Run only the tests whose names match [LIT_FILTER]
     #[arg(long, value_name = "REGEX", value_parser = filter, help_heading = "Selection")]
@@ -267,6 +296,12 @@ pub(crate) struct Options {
     /// Under Bazel, the one folder that may be written.
     #[arg(skip)]
     pub scratch: Option<PathBuf>,
+    /// An option says whose output is shown, so none is shown unasked.
+    #[arg(skip)]
+    pub has_chosen_output: bool,
+    /// A file outside any suite is taken as a test all the same.
+    #[arg(skip)]
+    pub needs_no_suite: bool,
 }
 
 fn positive(text: &str) -> Result<usize, String> {

@@ -37,6 +37,12 @@ pub(crate) struct Config {
     pub group: Option<String>,
     /// The group is a Python function of the test.
     pub group_varies: bool,
+    pub lint: bool,
+    pub failures: crate::cli::Failures,
+    /// Those that a `lit.toml` names, whether or not they hold.
+    pub declared_features: Features,
+    /// It stands in for the config of a file that is in no suite.
+    pub is_improvised: bool,
     /// The `lit.toml` parameters, for the configs of subfolders.
     pub parameters: std::collections::BTreeMap<String, String>,
 }
@@ -67,6 +73,7 @@ pub(crate) struct Suite {
     pub name: String,
     pub source_root: PathBuf,
     pub exec_root: PathBuf,
+    pub config_folder: PathBuf,
     /// An index into the run's configs.
     pub config: usize,
 }

@@ -1,6 +1,7 @@
 //! `lit.toml`, and `lit.local.toml` for a subfolder.
 
 use super::{Config, inherited_names};
+use crate::cli::Failures;
 use crate::pattern::Pattern;
 use crate::script::substitute::{Style, Substitution};
 use crate::script::{Command, paths};
@@ -32,6 +33,8 @@ struct File {
     pipefail: Option<bool>,
     timeout: Option<Spanned<f64>>,
     retries: Option<u32>,
+    lint: Option<bool>,
+    failures: Option<Failures>,
     paths: Vec<Text>,
     pass_environment: Vec<String>,
     parameters: BTreeMap<String, String>,
@@ -124,7 +127,7 @@ fn with_suggestion(message: &str) -> String {
     format!("unknown key '{key}'\n  help: {help}")
 }
 
-fn defaults(folder: &Path, session: &Session) -> Result<Config, String> {
+pub(crate) fn defaults(folder: &Path, session: &Session) -> Result<Config, String> {
     let system = if cfg!(target_os = "macos") { "darwin" } else { env::consts::OS };
     let mut config = Config {
         name: folder.file_name().unwrap_or_default().to_string_lossy().into(),
@@ -133,6 +136,8 @@ fn defaults(folder: &Path, session: &Session) -> Result<Config, String> {
         suffixes: vec![".test".into()],
         excludes: ["Inputs".into()].into(),
         pipefail: true,
+        lint: true,
+        failures: Failures::Brief,
         features: [format!("system-{system}"), format!("target-{}", env::consts::ARCH)].into(),
         ..Config::default()
     };
@@ -186,6 +191,9 @@ impl Loader<'_> {
         config.excludes.extend(file.excludes.into_iter().map(BString::from));
         config.unsupported = file.unsupported.unwrap_or(config.unsupported);
         config.pipefail = file.pipefail.unwrap_or(config.pipefail);
+        config.lint = file.lint.unwrap_or(config.lint);
+        config.failures = file.failures.unwrap_or(config.failures);
+        config.declared_features.extend(file.features.into_keys());
         config.retries = file.retries.or(config.retries);
         config.format.external =
             file.shell.map_or(config.format.external, |shell| shell == Shell::Bash);
@@ -290,6 +298,7 @@ impl Loader<'_> {
             output_limit: 1000,
             has_timeout: false,
             is_raw: false,
+            style: shell::Style::default(),
         };
         match shell::run(&[Command { label: None, text }], setup) {
             finished if finished.timed_out => Err((probe.span(), "the probe did not end".into())),

@@ -37,6 +37,7 @@ impl Script {
             cwd: as_path(cwd),
             external: *external,
             is_raw: *is_raw,
+            explains: false,
         }
     }
 }
@@ -151,6 +152,7 @@ impl<'a> Callbacks<'a> {
                         .unwrap_or(shtest::WHOLE_OUTPUT_LIMIT),
                     has_timeout: seconds > 0.0,
                     is_raw: true,
+                    style: shell::Style::default(),
                 };
                 encode(&shell::run(&[Command { label: None, text }], setup))
             }

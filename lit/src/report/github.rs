@@ -5,19 +5,16 @@ use super::{Record, Results};
 use crate::discovery::Test;
 use crate::outcome::Outcome;
 use crate::session::Session;
-use crate::text::{bytes_of, one_line, os_error};
+use crate::text::os_error;
 use bstr::ByteSlice;
+use litkit_tool::github;
+pub(super) use litkit_tool::github::is_host;
 use std::env;
 use std::io::Write;
-use std::path::{Path, PathBuf};
 
 /// GitHub refuses a summary of more than 1 MiB.
 const MAX_DETAILED: usize = 50;
 const MAX_LOG: usize = 3000;
-
-pub(super) fn is_host() -> bool {
-    env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
-}
 
 /// The end of a test's log, where its failure is.
 fn excerpt(outcome: &Outcome) -> String {
@@ -25,18 +22,9 @@ fn excerpt(outcome: &Outcome) -> String {
     log.trim_ascii().to_str_lossy().replace(|c: char| c.is_control() && c != '\n' && c != '\t', "")
 }
 
-pub(super) fn annotation(test: &Test, outcome: &Outcome, cwd: &Path) -> String {
-    let data = |text: &str| text.replace('%', "%25").replace('\n', "%0A").replace("##[", "## [");
-    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
-    let root = env::var_os("GITHUB_WORKSPACE").map_or(cwd.to_owned(), PathBuf::from);
-    let file = test.file();
-    let file = property(&one_line(bytes_of(file.strip_prefix(root).unwrap_or(&file))));
-    let title = property(&format!("{}: {}", outcome.code.name, test.name));
-    format!(
-        "::error file={file},line={},title={title}::{}\n",
-        outcome.line.unwrap_or(1),
-        data(&excerpt(outcome))
-    )
+pub(super) fn annotation(test: &Test, outcome: &Outcome) -> String {
+    let title = format!("{}: {}", outcome.code.name, test.name);
+    github::error(&test.file(), outcome.line.unwrap_or(1) as usize, &title, &excerpt(outcome))
 }
 
 pub(super) fn write_summary(results: &Results, session: &Session) {

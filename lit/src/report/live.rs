@@ -49,13 +49,14 @@ impl<'a> Live<'a> {
     pub(crate) fn show(&mut self, test: &Test, outcome: &Outcome) {
         self.done += 1;
         let mut text = String::new();
-        if is_covered(outcome, self.session.options.print_result_after) {
+        if is_covered(outcome, self.session.options.print_result_after) || self.volunteers(outcome)
+        {
             text += self.progress.as_mut().map_or("", Progress::clear);
             self.describe(test, outcome, &mut text);
         }
         if self.annotates && outcome.code.is_failure {
             text += self.progress.as_mut().map_or("", Progress::clear);
-            text += &github::annotation(test, outcome, &self.session.cwd);
+            text += &github::annotation(test, outcome);
         }
         if let Some(progress) = &mut self.progress {
             text += &progress.advance(test, outcome);
@@ -71,6 +72,11 @@ impl<'a> Live<'a> {
         self.session
             .out
             .write(self.progress.map(|bar| bar.finish(is_cut_short)).unwrap_or_default());
+    }
+
+    /// Whether the output is shown although no option asks for it.
+    fn volunteers(&self, outcome: &Outcome) -> bool {
+        outcome.is_shown && !self.session.options.has_chosen_output
     }
 
     fn describe(&self, test: &Test, outcome: &Outcome, text: &mut String) {
@@ -89,7 +95,7 @@ impl<'a> Live<'a> {
         };
         writeln!(text, "{verdict}: {name} ({} of {}{tries})", self.done, self.total).unwrap();
         let length = text.len();
-        if is_covered(outcome, self.session.options.test_output) {
+        if is_covered(outcome, self.session.options.test_output) || self.volunteers(outcome) {
             if code.is_failure {
                 writeln!(text, "{STARS} TEST '{name}' FAILED {STARS}").unwrap();
             }

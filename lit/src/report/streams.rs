@@ -73,6 +73,7 @@ pub(super) fn paint(text: &str, colour: Option<Color>) -> String {
 
 /// Messages about the run itself.
 pub(crate) struct Log {
+    tool: &'static str,
     level: Severity,
     is_debugging: bool,
     errors: AtomicUsize,
@@ -80,9 +81,9 @@ pub(crate) struct Log {
 }
 
 impl Log {
-    pub(crate) fn new(options: &Options) -> Self {
+    pub(crate) fn new(options: &Options, tool: &'static str) -> Self {
         let (errors, warnings) = Default::default();
-        Log { level: options.diagnostic_level, is_debugging: options.debug, errors, warnings }
+        Log { tool, level: options.diagnostic_level, is_debugging: options.debug, errors, warnings }
     }
 
     pub(crate) fn raw(&self, text: &str) {
@@ -91,31 +92,31 @@ impl Log {
 
     pub(crate) fn debug(&self, text: impl FnOnce() -> String) {
         if self.is_debugging {
-            self.raw(&format!("lit: debug: {}", text()));
+            self.raw(&format!("{}: debug: {}", self.tool, text()));
         }
     }
 
     pub(crate) fn note(&self, text: &str) {
         if self.level >= Severity::Note {
-            self.raw(&format!("lit: note: {text}"));
+            self.raw(&format!("{}: note: {text}", self.tool));
         }
     }
 
     pub(crate) fn warning(&self, text: &str) {
         self.count(0, 1);
         if self.level >= Severity::Warning {
-            self.raw(&format!("lit: warning: {text}"));
+            self.raw(&format!("{}: warning: {text}", self.tool));
         }
     }
 
     /// An error that the run goes on after, but cannot pass with. `text` has its own place.
     pub(crate) fn config_error(&self, text: &str) {
         self.count(1, 0);
-        self.raw(&format!("lit: {text}"));
+        self.raw(&format!("{}: {text}", self.tool));
     }
 
     pub(crate) fn fatal(&self, text: &str) -> Exit {
-        self.raw(&format!("lit: error: {text}"));
+        self.raw(&format!("{}: error: {text}", self.tool));
         2
     }
 

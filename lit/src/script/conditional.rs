@@ -3,8 +3,13 @@
 use crate::expression::{self, Features, MAX_DEPTH};
 use bstr::ByteSlice;
 
-pub(super) fn resolve(text: &[u8], features: &Features) -> Result<Vec<u8>, String> {
-    let mut parser = Parser { rest: text, features };
+/// `assumed` is the value of every condition, in the place of its own.
+pub(super) fn resolve(
+    text: &[u8],
+    features: &Features,
+    assumed: Option<bool>,
+) -> Result<Vec<u8>, String> {
+    let mut parser = Parser { rest: text, features, assumed };
     let mut result = Vec::new();
     while let Some((before, after)) = parser.rest.split_once_str("%if ") {
         result.extend(before);
@@ -18,6 +23,7 @@ pub(super) fn resolve(text: &[u8], features: &Features) -> Result<Vec<u8>, Strin
 struct Parser<'a> {
     rest: &'a [u8],
     features: &'a Features,
+    assumed: Option<bool>,
 }
 
 impl Parser<'_> {
@@ -39,7 +45,7 @@ impl Parser<'_> {
             otherwise = self.branch("%else", depth)?;
         }
         let holds = expression::evaluate(&condition.to_str_lossy(), self.features)?;
-        Ok(if holds { then } else { otherwise })
+        Ok(if self.assumed.unwrap_or(holds) { then } else { otherwise })
     }
 
     fn branch(&mut self, keyword: &str, depth: usize) -> Result<Vec<u8>, String> {

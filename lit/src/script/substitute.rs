@@ -36,6 +36,8 @@ pub(crate) struct Substituter<'a> {
     rules: Vec<(&'static Pattern, Replacement<'a>)>,
     features: &'a Features,
     recursion_limit: Option<u32>,
+    assumed: Option<bool>,
+    keeps_marks: bool,
 }
 
 impl<'a> Substituter<'a> {
@@ -45,7 +47,23 @@ impl<'a> Substituter<'a> {
         recursion_limit: Option<u32>,
     ) -> Self {
         let rule = |s: &'a Substitution| (s.pattern, Replacement::Given(&s.replacement, s.style));
-        Substituter { rules: given.into_iter().map(rule).collect(), features, recursion_limit }
+        Substituter {
+            rules: given.into_iter().map(rule).collect(),
+            features,
+            recursion_limit,
+            assumed: None,
+            keeps_marks: false,
+        }
+    }
+
+    /// Takes the same branch of every `%if`.
+    pub(crate) fn assuming(self, assumed: Option<bool>) -> Self {
+        Substituter { assumed, ..self }
+    }
+
+    /// Leaves `%%` and paths in a form that has no `%`, so that each one left is a substitution's.
+    pub(crate) fn keeping_marks(self) -> Self {
+        Substituter { keeps_marks: true, ..self }
     }
 
     pub(crate) fn with_builtins(mut self, paths: &'a Paths) -> Self {
@@ -115,7 +133,9 @@ impl<'a> Substituter<'a> {
 
     fn expand(&self, original: &[u8]) -> Result<BString, String> {
         let mut text = self.expand_once(original)?;
-        let Some(limit) = self.recursion_limit else { return Ok(paths::unprotect(&text)) };
+        let finish =
+            |text: Vec<u8>| if self.keeps_marks { text.into() } else { paths::unprotect(&text) };
+        let Some(limit) = self.recursion_limit else { return Ok(finish(text)) };
         let mut is_settled = text == original.trim_ascii_end();
         for _ in 0..limit {
             if is_settled {
@@ -132,11 +152,12 @@ impl<'a> Substituter<'a> {
                 original.trim_ascii().as_bstr()
             ));
         }
-        Ok(paths::unprotect(&text))
+        Ok(finish(text))
     }
 
     fn expand_once(&self, text: &[u8]) -> Result<Vec<u8>, String> {
-        let mut text = conditional::resolve(&text.replace("%%", PERCENT), self.features)?;
+        let mut text =
+            conditional::resolve(&text.replace("%%", PERCENT), self.features, self.assumed)?;
         for &(pattern, replacement) in &self.rules {
             if !pattern.may_match(&text) {
                 continue;

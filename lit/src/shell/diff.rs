@@ -24,7 +24,7 @@ struct Diff<'a> {
     ignored: Option<&'static Pattern>,
 }
 
-pub(super) fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
+pub(crate) fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
     let args: Vec<_> = args[1..].iter().map(owned_bytes).collect();
     let is_same = run(&args, host).unwrap_or_else(|message| {
         host.print(Stream::Stderr, message + "\n");
@@ -33,9 +33,45 @@ pub(super) fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
     u8::from(!is_same)
 }
 
+fn arguments(args: &[BString]) -> Result<Arguments, String> {
+    Arguments::parse(args, "wbuI:U:r", &["strip-trailing-cr"])
+}
+
+pub(crate) fn operands(args: &[BString]) -> Option<[BString; 2]> {
+    arguments(args).ok()?.operands.try_into().ok()
+}
+
+/// The hunks of a diff that `patch` takes, between lines that have their ends.
+pub(crate) fn unified(old: &[&[u8]], new: &[&[u8]], text: &mut Vec<u8>) {
+    for hunk in similar::group_diff_ops(edits(old, new), 3) {
+        let (first, last) = (&hunk[0], &hunk[hunk.len() - 1]);
+        let [from, to] = [DiffOp::old_range, DiffOp::new_range]
+            .map(|side| span(&(side(first).start..side(last).end)));
+        text.extend(format!("@@ -{from} +{to} @@\n").bytes());
+        for change in hunk.iter().flat_map(|edit| edit.iter_changes(old, new)) {
+            text.extend([change.tag().to_string().as_bytes(), change.value()].concat());
+            if !change.value().ends_with(b"\n") {
+                text.extend(b"\n\\ No newline at end of file\n");
+            }
+        }
+    }
+}
+
+fn edits<T: Ord + std::hash::Hash>(old: &[T], new: &[T]) -> Vec<DiffOp> {
+    let deadline = Some(Instant::now() + SEARCH_TIME);
+    similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline)
+}
+
+fn span(range: &Range<usize>) -> String {
+    match range.len() {
+        0 => format!("{},0", range.start),
+        1 => range.end.to_string(),
+        length => format!("{},{length}", range.start + 1),
+    }
+}
+
 fn run(args: &[BString], host: &mut dyn Host) -> Result<bool, String> {
-    let arguments = Arguments::parse(args, "wbuI:U:r", &["strip-trailing-cr"])
-        .map_err(|problem| format!("Unsupported: 'diff': {problem}"))?;
+    let arguments = arguments(args).map_err(|problem| format!("Unsupported: 'diff': {problem}"))?;
     let context = arguments.value("U").map_or(Ok(3), |text| {
         text.to_str_lossy()
             .parse::<u32>()
@@ -120,8 +156,7 @@ impl Diff<'_> {
         if old == new {
             return Ok(true);
         }
-        let deadline = Some(Instant::now() + SEARCH_TIME);
-        let edits = similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
+        let edits = edits(&old, &new);
         let is_unified = !is_text || self.arguments.has("u") || self.arguments.has("U");
         let (old_mark, new_mark) = if is_unified { ("---", "+++") } else { ("***", "---") };
         let mut text =
@@ -189,11 +224,6 @@ impl<'a> Hunk<'a> {
     }
 
     fn unified(&self) -> String {
-        let span = |range: &Range<usize>| match range.len() {
-            0 => format!("{},0", range.start),
-            1 => range.end.to_string(),
-            length => format!("{},{length}", range.start + 1),
-        };
         let mut text = format!("@@ -{} +{} @@\n", span(&self.old), span(&self.new));
         for &(tag, old, new) in &self.edits {
             text += &match tag {

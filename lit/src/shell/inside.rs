@@ -49,6 +49,8 @@ pub(super) struct Request<'a, 'w> {
     /// Only the last command may wait for all its input: the others must stream.
     pub is_last: bool,
     pub merges_output: bool,
+    /// The command that is to keep a copy of what it piped in.
+    pub writer: Option<usize>,
 }
 
 struct Inside<'a, 'w> {
@@ -74,7 +76,13 @@ pub(super) fn run(main: Main, args: &[OsString], request: Request) -> Option<Out
         return None;
     }
     if host.has_read_stdin {
-        *host.request.input = Input::default();
+        let input = std::mem::take(host.request.input);
+        if let (Input::Piped(bytes, _), Some(writer)) = (input, host.request.writer) {
+            let copy = &mut host.request.job.commands[writer].piped;
+            if copy.total == 0 {
+                copy.push(&bytes);
+            }
+        }
     }
     Some(Output { status: status.into(), ..host.output })
 }

@@ -34,6 +34,8 @@ pub(super) struct Flow {
     pub pending: Vec<u8>,
     sent: usize,
     sink: Sink,
+    /// The command that keeps a copy of what the source yields.
+    copier: Option<usize>,
 }
 
 struct Running {
@@ -71,11 +73,17 @@ impl<'a> Job<'a> {
 
     /// Sends `pending`, and then all that `source` yields, to `sink`.
     pub(super) fn add_flow(&mut self, pending: Vec<u8>, source: Option<OwnedFd>, sink: Sink) {
-        let mut flow = Flow { source, pending, sent: 0, sink };
+        let mut flow = Flow { source, pending, sent: 0, sink, copier: None };
         flow.deliver(&mut self.commands);
         if !flow.is_done() {
             self.flows.push(flow);
         }
+    }
+
+    /// Passes what a command writes on to a pipe that does not block, and keeps a copy.
+    pub(super) fn add_relay(&mut self, command: usize, source: OwnedFd, pipe: OwnedFd) {
+        let (source, sink) = (Some(source), Sink::Descriptor(command, pipe));
+        self.flows.push(Flow { source, pending: Vec::new(), sent: 0, sink, copier: Some(command) });
     }
 
     /// Reads `source` to its end, or until it has given more than `limit` bytes.
@@ -178,7 +186,10 @@ impl Flow {
             match rustix::io::read(source, &mut buffer) {
                 Err(Errno::INTR | Errno::AGAIN) => {}
                 Ok(([], _)) | Err(_) => self.source = None,
-                Ok((bytes, _)) => self.pending.extend(&*bytes),
+                Ok((bytes, _)) => {
+                    self.copier.into_iter().for_each(|command| commands[command].piped.push(bytes));
+                    self.pending.extend(&*bytes);
+                }
             }
         }
         self.deliver(commands);

@@ -1,5 +1,6 @@
 //! lit's internal shell. Its working directory, environment and limits belong to one test.
 
+mod blame;
 mod builtins;
 mod capture;
 mod diff;
@@ -9,13 +10,19 @@ mod getopt;
 mod glob;
 mod inside;
 mod job;
+mod outline;
 mod parse;
 mod pipeline;
 mod redirect;
 mod resolve;
 mod transcript;
 
-pub(crate) use parse::split_words;
+pub(crate) use blame::Blame;
+pub(crate) use diff::{main as diff_main, operands as diff_operands, unified};
+pub use outline::spliced;
+pub(crate) use outline::{Outline, Placed, outline};
+pub use parse::split_words;
+pub(crate) use parse::syntax_error;
 
 use crate::process::{self, Environment, Limits};
 use crate::script::Command;
@@ -44,6 +51,16 @@ pub(crate) struct Setup<'a> {
     pub has_timeout: bool,
     /// Return the commands' own output, not a transcript.
     pub is_raw: bool,
+    pub style: Style,
+}
+
+/// What is done so that a failure reads at a glance.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Style {
+    /// Find the command to blame.
+    pub explains: bool,
+    /// Have our own FileCheck print a diff.
+    pub diffs: bool,
 }
 
 #[derive(Default, serde::Serialize, serde::Deserialize)]
@@ -57,6 +74,9 @@ pub(crate) struct Finished {
     pub is_unresolved: bool,
     /// The line of the last command that was started.
     pub line: Option<u32>,
+    /// The cause of a failure; or of none, a crash that the script let pass.
+    #[serde(skip)]
+    pub blame: Option<Blame>,
 }
 
 /// What ends a script at once, whatever operator follows.
@@ -94,6 +114,9 @@ struct Shell<'a> {
     environment: Rc<Environment>,
     limits: Limits,
     transcript: Transcript,
+    style: Style,
+    /// On the current line.
+    blame: Option<Blame>,
     /// Process groups that may serve later commands, and end with the script.
     survivors: Vec<rustix::process::Pid>,
 }
@@ -104,8 +127,17 @@ pub(crate) fn run(commands: &[Command], setup: Setup) -> Finished {
         Ok(lines) => lines,
         Err(finished) => return finished,
     };
-    let Setup { tools, watch, cwd, environment, pipefail, output_limit, has_timeout, is_raw } =
-        setup;
+    let Setup {
+        tools,
+        watch,
+        cwd,
+        environment,
+        pipefail,
+        output_limit,
+        has_timeout,
+        is_raw,
+        style,
+    } = setup;
     let mut shell = Shell {
         tools,
         watch,
@@ -121,6 +153,8 @@ pub(crate) fn run(commands: &[Command], setup: Setup) -> Finished {
             is_raw,
             has_timeout,
         },
+        style,
+        blame: None,
         survivors: Vec::new(),
     };
     let mut finished = Finished::default();
@@ -128,10 +162,26 @@ pub(crate) fn run(commands: &[Command], setup: Setup) -> Finished {
     for (command, line) in commands.iter().zip(&lines) {
         finished.line = command.line();
         lacking = line.as_ref().and_then(|line| line.lacking).or(lacking);
+        let start = style.explains.then(|| (shell.cwd.clone(), shell.environment.clone()));
         let result = shell.run_line(command, line.as_ref());
         finished.timed_out = matches!(result, Err(Failure::Expired));
         finished.is_unresolved = matches!(result, Err(Failure::Unresolved(_)));
         finished.status = result.unwrap_or(if finished.timed_out { -libc::SIGKILL } else { 127 });
+        let blame = shell.blame.take().filter(|blame| blame.is_crash || finished.status != 0);
+        if let (Some(mut blame), Some((cwd, environment)), Some(line)) = (blame, start, line) {
+            blame.rerun = blame::rerun(
+                &cwd,
+                &environment,
+                &blame::spell_line(line),
+                pipefail && blame.is_piped,
+            );
+            blame
+                .output
+                .extend(lacking.map(|lacking| hint(lacking) + "\n").unwrap_or_default().bytes());
+            finished.blame = Some(Blame { line: command.line(), ..blame });
+        } else if finished.status != 0 {
+            finished.blame = None;
+        }
         if finished.status != 0 {
             if let Some(lacking) = lacking {
                 shell.transcript.line(hint(lacking));

@@ -30,10 +30,12 @@ pub(super) struct Pipeline {
 pub(super) struct Line {
     pub pipelines: Vec<Pipeline>,
     /// Syntax of a full shell that the line seems to count on, and what to write in its place.
-    pub lacking: Option<(&'static str, &'static str)>,
+    pub lacking: Option<Lacking>,
 }
 
-enum Token {
+pub(crate) type Lacking = (&'static str, &'static str);
+
+pub(super) enum Token {
     Word(Word),
     Control(&'static str),
     Redirect(Option<u32>, &'static str),
@@ -58,8 +60,12 @@ pub(super) fn parse(text: &[u8]) -> Result<Line, String> {
     }
 }
 
+pub(crate) fn syntax_error(text: &[u8]) -> Option<String> {
+    parse(text).err().filter(|_| !text.trim_ascii().is_empty())
+}
+
 /// Splits a string into words, as for `LIT_OPTS`.
-pub(crate) fn split_words(text: &[u8]) -> Result<Vec<BString>, String> {
+pub fn split_words(text: &[u8]) -> Result<Vec<BString>, String> {
     let mut lexer = Lexer { rest: text.trim_ascii_start(), lacking: None };
     let mut words = Vec::new();
     while !lexer.rest.is_empty() {
@@ -69,9 +75,9 @@ pub(crate) fn split_words(text: &[u8]) -> Result<Vec<BString>, String> {
     Ok(words)
 }
 
-struct Lexer<'a> {
-    rest: &'a [u8],
-    lacking: Option<(&'static str, &'static str)>,
+pub(super) struct Lexer<'a> {
+    pub rest: &'a [u8],
+    pub lacking: Option<Lacking>,
 }
 
 impl Lexer<'_> {
@@ -114,7 +120,7 @@ impl Lexer<'_> {
         }
     }
 
-    fn token(&mut self) -> Result<Option<Token>, String> {
+    pub(super) fn token(&mut self) -> Result<Option<Token>, String> {
         self.rest = self.rest.trim_ascii_start();
         let digits = self.rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
         let (number, after) = self.rest.split_at(digits);
@@ -197,7 +203,7 @@ fn escape_at(text: &[u8], places: &[usize]) -> BString {
     text.iter().enumerate().flat_map(escaped).collect::<Vec<_>>().into()
 }
 
-fn lacking_command(name: &[u8]) -> Option<(&'static str, &'static str)> {
+pub(super) fn lacking_command(name: &[u8]) -> Option<Lacking> {
     let is_name = |text: &[u8]| text.iter().all(|&b| b.is_ascii_alphanumeric() || b == b'_');
     Some(match name {
         b"for" | b"while" | b"until" => ("loops (for, while, until)", USE_SH),

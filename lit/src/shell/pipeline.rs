@@ -1,5 +1,6 @@
 //! Starts the commands of a pipeline and connects them.
 
+use super::blame::Blame;
 use super::capture::Capture;
 use super::inside::{self, Input, Output, Request};
 use super::job::{Job, Sink};
@@ -9,6 +10,7 @@ use super::resolve::{Invocation, Negation, Program};
 use super::{Failure, Shell, builtins};
 use crate::text::{as_path, os_error};
 use crate::{files, process};
+use bstr::ByteSlice;
 use litkit_tool::{Stream, describe};
 use rustix::fs::{OFlags, fcntl_getfl, fcntl_setfl};
 use std::ffi::OsString;
@@ -51,9 +53,13 @@ impl Shell<'_> {
             failed.status = 127;
             failed.stderr.push(message.as_bytes());
             self.transcript.command(&commands[index].words, failed, false);
+            let statuses = vec![127; commands.len()];
+            job.commands[..index].iter_mut().for_each(|killed| killed.status = 0);
+            self.accuse(Blame::of(&commands[..=index], &job.commands, &statuses, true));
             return ended.map(|()| 127);
         }
         let mut status = 0;
+        let statuses: Vec<_> = job.commands.iter().map(|executed| executed.status).collect();
         for (index, (command, executed)) in commands.iter().zip(&mut job.commands).enumerate() {
             executed.status = match negations.get(index) {
                 Some(negation) if ended.is_ok() => negation.apply(executed.status),
@@ -75,7 +81,25 @@ impl Shell<'_> {
             }
             self.transcript.command(&command.words, executed, ended.is_err());
         }
+        if self.style.explains && ended.is_ok() {
+            if !self.pipefail {
+                let last = commands.len() - 1;
+                let excused = job.commands[..last]
+                    .iter_mut()
+                    .zip(&statuses)
+                    .filter(|(_, status)| **status > 0);
+                excused.for_each(|(executed, _)| executed.status = 0);
+            }
+            self.accuse(Blame::of(commands, &job.commands, &statuses, status != 0));
+        }
         ended.map(|()| status)
+    }
+
+    /// A crash stays the cause of whatever fails after it on its line.
+    fn accuse(&mut self, blame: Option<Blame>) {
+        if !self.blame.as_ref().is_some_and(|earlier| earlier.is_crash) && blame.is_some() {
+            self.blame = blame;
+        }
     }
 
     fn start(&mut self, command: &Simple, plumbing: &mut Plumbing) -> Result<(), Failure> {
@@ -83,14 +107,23 @@ impl Shell<'_> {
         let mut args = self.expand(&command.words[1..])?;
         args.insert(0, self.read_files_into(&command.words[0].text)?);
         let environment = self.environment.clone();
-        let invocation = Invocation::new(args, &environment)?;
+        let mut invocation = Invocation::new(args, &environment)?;
         let is_alone = plumbing.job.commands.len() == 1;
         let builtin = builtins::find(&invocation, &command.redirects, is_alone)?;
-        let program = match builtin {
+        let mut program = match builtin {
             Some(_) => None,
             None => Some(self.program(&invocation)?),
         };
         let mut routes = self.route(&command.redirects)?;
+        // Where a test reads FileCheck's report, it gets LLVM's.
+        if let Some(program) =
+            program.as_mut().filter(|program| self.style.diffs && program.inside.is_some())
+            && program.args[0].rsplit_str("/").next() == Some(b"FileCheck")
+            && matches!(routes.stderr, Route::Standard(Stream::Stderr))
+        {
+            invocation.args.insert(1, "--diff".into());
+            program.args.insert(1, "--diff".into());
+        }
         plumbing.written.append(&mut routes.written);
         if let Some(file) = routes.stdin.take() {
             plumbing.replace_input(Input::File(file));
@@ -124,6 +157,7 @@ impl Shell<'_> {
             job: &mut plumbing.job,
             input: &mut plumbing.input,
             merges_output: routes.are_merged(),
+            writer: plumbing.index.checked_sub(1).filter(|_| self.style.explains),
         };
         inside::run(main, &args, request)
     }
@@ -142,8 +176,17 @@ impl Shell<'_> {
             .args(program.args[1..].iter().map(|arg| as_path(arg)));
         self.limits.apply_to(&mut command);
         command.stdin(plumbing.child_input()?);
-        let stdout = plumbing.child_output(&routes.stdout)?;
+        let mut stdout = plumbing.child_output(&routes.stdout)?;
         let is_merged = routes.are_merged();
+        let is_piped =
+            |route: &Route| matches!(route, Route::Standard(Stream::Stdout)) && !plumbing.is_last();
+        if self.style.explains && is_merged && is_piped(&routes.stdout) {
+            // Should it crash, its last words would be lost in the next command's input.
+            let (reader, writer) = io::pipe()?;
+            fcntl_setfl(&stdout, OFlags::NONBLOCK).map_err(io::Error::from)?;
+            let onward = std::mem::replace(&mut stdout, writer.into());
+            plumbing.job.add_relay(plumbing.index, reader.into(), onward);
+        }
         command.stderr(if is_merged {
             stdout.try_clone()?
         } else {

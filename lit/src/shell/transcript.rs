@@ -13,6 +13,8 @@ const BOX_WIDTH: usize = 30;
 pub(super) struct Executed {
     pub stdout: Capture,
     pub stderr: Capture,
+    /// A copy of what it sent down a pipe, if that was at hand or had its errors too.
+    pub piped: Capture,
     /// Minus the signal's number, for a command that one ended.
     pub status: i32,
     /// The files that a failed command's pipeline wrote.
@@ -22,7 +24,7 @@ pub(super) struct Executed {
 impl Executed {
     pub(super) fn new(limit: usize) -> Self {
         let (stdout, stderr) = (Capture::new(limit), Capture::new(limit));
-        Executed { stdout, stderr, status: 0, files: Vec::new() }
+        Executed { stdout, stderr, piped: Capture::new(limit), status: 0, files: Vec::new() }
     }
 }
 
@@ -43,7 +45,7 @@ impl Transcript {
     }
 
     pub(super) fn command(&mut self, words: &[Word], executed: &Executed, timed_out: bool) {
-        let Executed { stdout, stderr, status, files } = executed;
+        let Executed { stdout, stderr, status, files, .. } = executed;
         if self.is_raw || words[0].text == "@echo" && *status == 0 {
             self.out.extend(stdout.text());
             self.err.extend(stderr.text());

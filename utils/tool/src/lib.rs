@@ -1,10 +1,14 @@
 //! What litkit's tools share: the host that they run in, LLVM's flag syntax, and its diagnostics.
 
 pub mod color;
+mod file;
 pub mod flags;
+pub mod github;
 mod host;
+pub mod lint;
 pub mod source;
 
+pub use file::replace_file;
 pub use host::{Host, Process, Stream, describe, signal_name};
 
 use std::ffi::OsString;
