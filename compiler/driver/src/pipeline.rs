@@ -58,11 +58,14 @@ pub(crate) struct PipelineFlags {
     /// Skip the optional passes after this many; with -1, only number them
     #[arg(long, value_name = "count", value_parser = flags::signed)]
     opt_bisect_limit: Option<i32>,
+    /// Use only these alias analyses
+    #[arg(long, value_name = "names", value_delimiter = ',', value_parser = ["", "default", "basic-aa", "tbaa", "scoped-noalias-aa"])]
+    aa_pipeline: Option<Vec<String>>,
     /// Verify the IR after each pass
     #[arg(long)]
     verify_each: bool,
     /// Check the cached dominators and loops after each pass
-    #[arg(long, aliases = ["verify-loop-info", "verify-analysis-invalidation"])]
+    #[arg(long, aliases = ["verify-loop-info", "verify-analysis-invalidation", "earlycse-debug-hash"])]
     verify_dom_info: bool,
     /// Report the time of each pass and analysis
     #[arg(long)]
@@ -236,6 +239,7 @@ impl PipelineFlags {
             bisect_limit: self.opt_bisect_limit.map(|limit| limit.try_into().unwrap_or(usize::MAX)),
             verifier,
             verify_each: self.verify_each,
+            alias_pipeline: self.aa_pipeline.clone(),
             verify_analyses: self.verify_dom_info,
             time: self.time_passes,
             statistics: self.stats,

@@ -17,6 +17,8 @@ pub struct Options {
     /// Passes that may be skipped are, after this many.
     pub bisect_limit: Option<usize>,
     pub verifier: litkit_verify::Options,
+    /// The alias analyses to use, unless that is all of them.
+    pub alias_pipeline: Option<Vec<String>>,
     pub verify_each: bool,
     /// Compare the dominators and loops that a pass says it preserved with fresh ones.
     pub verify_analyses: bool,

@@ -50,8 +50,10 @@ fn function(tokens: &[TokenTree]) -> Result<TokenStream, Error> {
     let [header @ .., TokenTree::Group(parameters), TokenTree::Group(body)] = tokens else {
         return Err(Error::at(tokens, "expected `fn name(rewriter: Type) { rules }`"));
     };
-    let parameters = parameters.stream();
-    let rewriter = parameters.clone().into_iter().next();
+    let parameters: Vec<_> = parameters.stream().into_iter().collect();
+    let comma = parameters.iter().position(|token| is_punct(token, ','));
+    let (first, others) = parameters.split_at(comma.unwrap_or(parameters.len()));
+    let rewriter = first.first().cloned();
     let rewriter = rewriter.ok_or_else(|| Error::at(tokens, "expected a parameter"))?;
     let body: Vec<_> = body.stream().into_iter().collect();
     let rules = body.split(|token| is_punct(token, ';')).filter(|rule| !rule.is_empty());
@@ -59,7 +61,7 @@ fn function(tokens: &[TokenTree]) -> Result<TokenStream, Error> {
         rules.map(|tokens| rule(tokens, &rewriter)).collect::<Result<_, _>>()?;
     Ok(quote! {
         #[allow(non_snake_case, irrefutable_let_patterns, unused_braces, unused_variables, clippy::all)]
-        #(#header)* (#parameters, root: &Term) -> Option<Value> {
+        #(#header)* (#(#first)*, root: &Term #(#others)*) -> Option<Value> {
             let (ty, q) = (root.ty, #rewriter.query());
             let bits = q.bits_of(ty);
             let __operands = q.operand_terms(root);
@@ -81,6 +83,6 @@ fn rule(tokens: &[TokenTree], rewriter: &TokenTree) -> Result<TokenStream, Error
     if !guard.is_empty() {
         action = quote! { #(#guard)* { #action } };
     }
-    let matching = pattern::generate(&Tree::parse(left)?, action)?;
+    let matching = pattern::generate(&Tree::parse(left)?, rewriter, action)?;
     Ok(quote! { { let q = #rewriter.query(); #matching } })
 }

@@ -1,13 +1,15 @@
 //! The left side of a rule, as tests and loops nested around its action.
 
 use crate::syntax::{Error, Tree, commutes, flags, is_comparison, kind};
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 
 /// A line of the generated code, with all later ones inside it.
 enum Step {
     Statement(TokenStream),
     Opening(TokenStream),
+    /// Tries both orders of two operands.
+    Loop(Ident),
 }
 
 #[derive(Default)]
@@ -18,7 +20,11 @@ struct Matcher {
     is_select: bool,
 }
 
-pub(crate) fn generate(tree: &Tree, action: TokenStream) -> Result<TokenStream, Error> {
+pub(crate) fn generate(
+    tree: &Tree,
+    rewriter: &TokenTree,
+    action: TokenStream,
+) -> Result<TokenStream, Error> {
     let is_select = matches!(tree.name().as_str(), "select" | "land" | "lor");
     let mut matcher = Matcher { is_select, ..Matcher::default() };
     match tree.operands.is_empty() {
@@ -29,6 +35,8 @@ pub(crate) fn generate(tree: &Tree, action: TokenStream) -> Result<TokenStream, 
     Ok(matcher.steps.into_iter().rev().fold(action, |inner, step| match step {
         Step::Statement(statement) => quote!(#statement #inner),
         Step::Opening(opening) => quote!(#opening { #inner }),
+        // The last turn may have changed the function and then given up.
+        Step::Loop(flip) => quote!(for #flip in 0..2usize { let q = #rewriter.query(); #inner }),
     }))
 }
 
@@ -100,7 +108,7 @@ impl Matcher {
             }
         }
         self.steps.push(match may_flip {
-            true => Step::Opening(quote!(for #flip in 0..2usize)),
+            true => Step::Loop(flip.clone()),
             false => Step::Statement(quote!(let #flip = 0usize;)),
         });
         let mut found = quote!(#term.kind);

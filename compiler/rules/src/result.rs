@@ -29,7 +29,8 @@ pub(crate) fn generate(tree: &Tree, rewriter: &TokenTree) -> Result<TokenStream,
 impl Writer<'_> {
     fn evaluate(&mut self, expression: TokenStream) -> TokenStream {
         let name = format_ident!("__given{}", self.conditions.len());
-        self.conditions.push(quote!(let Some(#name) = #expression));
+        let rewriter = self.rewriter;
+        self.conditions.push(quote!(let Some(#name) = { let q = #rewriter.query(); #expression }));
         quote!(#name)
     }
 

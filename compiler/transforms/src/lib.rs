@@ -4,6 +4,7 @@ mod dce;
 mod function_attrs;
 mod globaldce;
 mod inline;
+mod instcombine;
 mod instsimplify;
 mod lcssa;
 mod loop_rotate;
@@ -23,6 +24,7 @@ pub const REGISTRY: Registry = Registry {
     cycle: &[function_attrs::PASS, inline::PASS],
     function: &[
         dce::PASS,
+        instcombine::PASS,
         instsimplify::PASS,
         lcssa::PASS,
         loop_simplify::PASS,
@@ -35,5 +37,11 @@ pub const REGISTRY: Registry = Registry {
     loop_nests: &[],
     loop_preparation: &[loop_simplify::PASS, lcssa::PASS],
     standard: Some(pipelines::standard),
-    settings: &[inline::SETTINGS, loop_rotate::SETTINGS, simplify_cfg::SETTINGS, unroll::SETTINGS],
+    settings: &[
+        inline::SETTINGS,
+        instcombine::SETTINGS,
+        loop_rotate::SETTINGS,
+        simplify_cfg::SETTINGS,
+        unroll::SETTINGS,
+    ],
 };

@@ -17,15 +17,15 @@ pub(crate) fn standard(level: &str) -> Option<String> {
     let rotate = if level == "Oz" { "loop-rotate<no-header-duplication>" } else { "loop-rotate" };
 
     // Cleans up after the front end, so that the inliner sees true sizes.
-    let early = ["simplifycfg", "sroa", "instsimplify", cfg].join(",");
+    let early = ["simplifycfg", "sroa", "instcombine", cfg].join(",");
     // Runs on each function once its callees are inlined.
     let simplification = [
         "sroa",
-        "instsimplify",
+        "instcombine",
         cfg,
         &format!("loop({rotate},loop-unroll-full)"),
         "sroa",
-        "instsimplify",
+        "instcombine",
         merging_cfg,
     ]
     .join(",");
@@ -34,7 +34,7 @@ pub(crate) fn standard(level: &str) -> Option<String> {
         &format!("loop({rotate})"),
         last_cfg,
         &format!("loop-unroll<{unroll_level}>"),
-        "instsimplify",
+        "instcombine",
         cfg,
     ]
     .join(",");

@@ -215,22 +215,3 @@ pub fn for_retyped_load(q: &Query, load: Inst, ty: Type) -> Attachments {
     };
     Attachments::new(cx, q.f.attachments(load).items(cx).iter().filter_map(translate))
 }
-
-/// What an instruction may keep where it might not have run: promises whose breach is only poison.
-pub fn when_speculated(q: &Query, inst: Inst) -> Attachments {
-    let items = q.f.attachments(inst).items(q.cx).iter().copied();
-    Attachments::new(
-        q.cx,
-        items.filter(|(kind, _)| {
-            matches!(
-                *kind,
-                MdKind::ANNOTATION
-                    | MdKind::RANGE
-                    | MdKind::NONNULL
-                    | MdKind::ALIGN
-                    | MdKind::FPMATH
-                    | MdKind::PROF
-            )
-        }),
-    )
-}

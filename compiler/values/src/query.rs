@@ -50,6 +50,16 @@ impl<'a> Query<'a> {
         Query { context: Some(inst), ..self }
     }
 
+    /// For a question that is already this many operands deep, and so looks less far.
+    pub fn at_depth(self, depth: u8) -> Query<'a> {
+        Query { depth, ..self }
+    }
+
+    /// For simplifications that are only tried in passing.
+    pub fn shallow(self) -> Query<'a> {
+        Query { attempts: 0, depth: 2, ..self }
+    }
+
     pub fn without_undef(self) -> Query<'a> {
         Query { picks_undef: false, ..self }
     }

@@ -4,6 +4,7 @@ use litkit_ir::{
     Attachments, Attr, AttrList, AttrSet, Attribute, Call, Context, Detail, Function, Inst, MdKind,
     Module,
 };
+use litkit_values::{Query, metadata};
 
 /// Whether an attribute only promises something, and so may be dropped.
 fn is_promise(attribute: &Attribute) -> bool {
@@ -101,25 +102,13 @@ pub(crate) fn is_same_operation(f: &Function, a: Inst, b: Inst) -> bool {
 }
 
 /// Weakens what `kept` promises until it holds for `other` too.
-pub(crate) fn absorb(
-    _module: &Module,
-    f: &mut Function,
-    kept: Inst,
-    other: Inst,
-    _has_moved: bool,
-) {
+pub(crate) fn absorb(module: &Module, f: &mut Function, kept: Inst, other: Inst, has_moved: bool) {
     let (cx, theirs) = (f.cx, *f.op(other));
     f.op_mut(kept).flags &= theirs.flags;
     if let Some((own, theirs)) = f.op_mut(kept).call_mut().zip(theirs.call()) {
         own.attrs = common_attrs(cx, own.attrs, theirs.attrs).unwrap_or(own.attrs);
     }
-    let shared = f
-        .attachments(kept)
-        .items(cx)
-        .iter()
-        .copied()
-        .filter(|&(kind, node)| f.attachment(other, kind) == Some(node));
-    f.set_attachments(kept, Attachments::new(cx, shared));
+    f.set_attachments(kept, metadata::combined(&Query::new(module, f), kept, other, has_moved));
 }
 
 /// For an instruction that will run where it did not.

@@ -127,17 +127,33 @@ impl Query<'_> {
 
     /// Whether an `add`, `sub`, `mul` or `shl` is always exact.
     pub fn never_overflows(&self, opcode: Opcode, a: Value, b: Value, signed: bool) -> bool {
-        let range = |value| {
-            let range = self.tight_range(value, signed);
-            let has_room = signed && range.is_full() && value.as_inst().is_some();
-            let limit = Int::signed_max(range.bits()).lshr(if has_room {
-                self.sign_bits(value) - 1
-            } else {
-                0
-            });
-            if has_room { Range::new(!limit, limit) } else { range }
+        let (wanted, other) =
+            if signed { (Flags::NSW, Flags::NUW) } else { (Flags::NUW, Flags::NSW) };
+        self.exact_flags(opcode, other, a, b).contains(wanted)
+    }
+
+    /// Which of `nsw` and `nuw` such an operation could have, apart from those in `skipped`.
+    pub fn exact_flags(&self, opcode: Opcode, skipped: Flags, a: Value, b: Value) -> Flags {
+        let ranges = |value: Value| {
+            let (known, range) = (self.known(value), self.range(value));
+            [false, true].map(|signed| match range.exact_intersection(known.range(signed)) {
+                Some(both) if !both.is_empty() => both,
+                _ => known.range(signed),
+            })
         };
-        let left = range(a);
-        !left.is_full() && left.never_overflows(opcode, range(b), signed)
+        let left = ranges(a);
+        if left[0].is_full() && left[1].is_full() {
+            return Flags::empty();
+        }
+        let right = ranges(b);
+        let holds = |&(side, flag): &(usize, Flags)| {
+            !skipped.contains(flag) && left[side].never_overflows(opcode, right[side], side == 1)
+        };
+        [Flags::NUW, Flags::NSW]
+            .into_iter()
+            .enumerate()
+            .filter(holds)
+            .map(|(_, flag)| flag)
+            .collect()
     }
 }

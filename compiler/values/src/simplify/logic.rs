@@ -75,7 +75,7 @@ impl Query<'_> {
     /// `x && y` or `x || y`, where the one decides the other.
     fn joined_conditions(&self, x: Value, y: Value, is_and: bool) -> Option<Value> {
         let (first, second) = (self.term(x), self.term(y));
-        let by_zero = || Some(self.int(zero_test_given(self, &first, is_and, &second)?)? == 1);
+        let by_zero = || Some(self.int(zero_test_given(self, &second, &first, is_and)?)? == 1);
         let by_order = || {
             // `ord x, 0` says nothing that an ordered comparison of `x` does not.
             let tests_nan = second.kind == Kind::FCmp(Predicate::Ord.given(is_and))
