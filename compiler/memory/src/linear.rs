@@ -91,7 +91,7 @@ impl Sum {
         variable.is_signed |= q.bits_of(term.ty) == self.bits;
         match self.terms.iter().position(|term| term.0 == variable) {
             Some(index) if self.terms[index].1.wrapping_add(scale) == 0 => {
-                drop(self.terms.remove(index))
+                _ = self.terms.remove(index)
             }
             Some(index) => self.terms[index].1 = self.terms[index].1.wrapping_add(scale),
             None => self.terms.push((variable, scale)),

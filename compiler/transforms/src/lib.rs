@@ -1,8 +1,12 @@
 //! The passes that change IR: one module for each, and in `utils` what they share.
 
+mod adce;
 mod dce;
+mod dse;
+mod early_cse;
 mod function_attrs;
 mod globaldce;
+mod gvn;
 mod inline;
 mod instcombine;
 mod instsimplify;
@@ -12,6 +16,7 @@ mod loop_simplify;
 mod loops;
 mod mem2reg;
 mod pipelines;
+mod sccp;
 mod simplify_cfg;
 mod sroa;
 mod unroll;
@@ -20,10 +25,16 @@ mod utils;
 use litkit_passes::Registry;
 
 pub const REGISTRY: Registry = Registry {
-    module: &[globaldce::PASS, globaldce::DROP_AVAILABLE, inline::ALWAYS],
+    module: &[globaldce::PASS, globaldce::DROP_AVAILABLE, inline::ALWAYS, sccp::MODULE],
     cycle: &[function_attrs::PASS, inline::PASS],
     function: &[
+        adce::PASS,
         dce::PASS,
+        dse::PASS,
+        early_cse::PASS,
+        gvn::PASS,
+        sccp::PASS,
+        sccp::CORRELATED,
         instcombine::PASS,
         instsimplify::PASS,
         lcssa::PASS,
@@ -38,6 +49,9 @@ pub const REGISTRY: Registry = Registry {
     loop_preparation: &[loop_simplify::PASS, lcssa::PASS],
     standard: Some(pipelines::standard),
     settings: &[
+        adce::SETTINGS,
+        dse::SETTINGS,
+        gvn::SETTINGS,
         inline::SETTINGS,
         instcombine::SETTINGS,
         loop_rotate::SETTINGS,

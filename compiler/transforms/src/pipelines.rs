@@ -17,14 +17,19 @@ pub(crate) fn standard(level: &str) -> Option<String> {
     let rotate = if level == "Oz" { "loop-rotate<no-header-duplication>" } else { "loop-rotate" };
 
     // Cleans up after the front end, so that the inliner sees true sizes.
-    let early = ["simplifycfg", "sroa", "instcombine", cfg].join(",");
+    let early = ["simplifycfg", "sroa", "early-cse"].join(",");
     // Runs on each function once its callees are inlined.
     let simplification = [
         "sroa",
-        "instcombine",
+        "early-cse",
+        "correlated-propagation",
         cfg,
+        "instcombine",
         &format!("loop({rotate},loop-unroll-full)"),
         "sroa",
+        "gvn",
+        "dse",
+        "adce",
         "instcombine",
         merging_cfg,
     ]
@@ -40,6 +45,8 @@ pub(crate) fn standard(level: &str) -> Option<String> {
     .join(",");
     let all = [
         &format!("function<eager-inv>({early})"),
+        "ipsccp",
+        &format!("function<eager-inv>(instcombine,{cfg})"),
         "always-inline",
         &format!(
             "cgscc(devirt<4>(inline<threshold={inline_threshold}>,\

@@ -114,6 +114,15 @@ impl Query<'_> {
         })
     }
 
+    /// The same, by tests of that very value alone.
+    pub fn decided_by_branch(&self, condition: Value) -> Option<bool> {
+        self.outcome_at(
+            Some(condition).filter(|&condition| self.ty(condition) == litkit_ir::Type::I1)?,
+            self.context?,
+            0,
+        )
+    }
+
     /// The same for a comparison.
     pub fn decided_comparison(&self, test: &Term) -> Option<bool> {
         let mut result = None;

@@ -45,16 +45,24 @@ impl Query<'_> {
             range = range.intersect(
                 self.operation_range(&self.term(value), bits, |operand| q.range(operand)),
             );
-            self.each_condition(value, |test, holds| {
-                range = self
-                    .range_from(value, test, holds)
-                    .map_or(range, |bound| range.intersect(bound));
-            });
+            range = self.tested_range(value).map_or(range, |tested| range.intersect(tested));
         }
         if range.is_empty() { Range::full(bits) } else { range }
     }
 
-    /// The same, narrowed by the known bits.
+    /// What the branches and assumptions that lead to the context say about an integer, if anything.
+    pub fn tested_range(&self, value: Value) -> Option<Range> {
+        let mut range: Option<Range> = None;
+        self.each_condition(value, |test, holds| {
+            range = range
+                .into_iter()
+                .chain(self.range_from(value, test, holds))
+                .reduce(Range::intersect)
+        });
+        range
+    }
+
+    /// [`Query::range`], narrowed by the known bits.
     pub fn tight_range(&self, value: Value, signed: bool) -> Range {
         let by_bits = self.known(value).range(signed);
         self.range(value)

@@ -1,0 +1,149 @@
+//! Assumes that every instruction and branch is dead until something with an effect is found to
+//! need it. A branch is needed if it decides whether a live block runs, or closes a loop.
+
+use crate::utils::debug_info::salvage;
+use crate::utils::terminators::{end_of, jump_instead};
+use litkit_analysis::effects::{always_continues, may_write_memory};
+use litkit_analysis::{Cfg, PostDominators};
+use litkit_ir::{Block, EntitySet, Function, Inst, Opcode, SecondaryMap};
+use litkit_passes::{FunctionPass, FunctionUnit, Preserved, Setting};
+use smallvec::SmallVec;
+
+pub(crate) const PASS: FunctionPass = FunctionPass::new("adce", "ADCEPass", run);
+
+const REMOVES_LOOPS: Setting = Setting::switch(
+    "adce-remove-loops",
+    "Take loops without effect for dead, even if they may not end",
+);
+const REMOVES_BRANCHES: Setting =
+    Setting::switch("adce-remove-control-flow", "Remove branches that decide nothing");
+pub(crate) const SETTINGS: &[Setting] = &[REMOVES_LOOPS, REMOVES_BRANCHES];
+
+struct Liveness<'a> {
+    f: &'a Function,
+    /// The blocks whose branches decide whether each block runs.
+    deciders: SecondaryMap<Block, SmallVec<[Block; 2]>>,
+    insts: EntitySet<Inst>,
+    blocks: EntitySet<Block>,
+    pending: Vec<Inst>,
+}
+
+impl Liveness<'_> {
+    fn mark(&mut self, inst: Inst) {
+        self.pending.extend(self.insts.insert(inst).then_some(inst));
+    }
+
+    fn mark_block(&mut self, block: Block) {
+        if self.blocks.insert(block) {
+            std::mem::take(&mut self.deciders[block])
+                .into_iter()
+                .for_each(|decider| self.mark(end_of(self.f, decider)));
+        }
+    }
+
+    fn propagate(&mut self) {
+        let f = self.f;
+        while let Some(inst) = self.pending.pop() {
+            self.mark_block(f.block_of(inst));
+            f.operands(inst)
+                .iter()
+                .filter_map(|operand| operand.as_inst())
+                .for_each(|operand| self.mark(operand));
+            if f.opcode(inst) == Opcode::Phi {
+                f.incoming_blocks(inst).iter().for_each(|&from| self.mark(end_of(f, from)));
+            }
+        }
+    }
+}
+
+fn run(unit: &mut FunctionUnit) -> Preserved {
+    let after = unit.get::<PostDominators>();
+    let (module, f) = (unit.module, &*unit.function);
+    let mut live = Liveness {
+        f,
+        deciders: SecondaryMap::new(),
+        insts: EntitySet::new(),
+        blocks: EntitySet::new(),
+        pending: Vec::new(),
+    };
+    let mut places: SecondaryMap<Block, usize> = SecondaryMap::new();
+    litkit_graph::postorder(&Cfg(f))
+        .into_iter()
+        .enumerate()
+        .for_each(|(index, block)| places[block] = index + 1);
+    let (keeps_loops, keeps_branches) = (
+        unit.log.switch(REMOVES_LOOPS) != Some(true),
+        unit.log.switch(REMOVES_BRANCHES) == Some(false),
+    );
+    for block in f.blocks() {
+        let (end, join) = (end_of(f, block), after.parent(block));
+        for next in f.successors(block) {
+            for decided in after.ancestors(next).take_while(|&decided| Some(decided) != join) {
+                if live.deciders[decided].last() == Some(&block) {
+                    break;
+                }
+                live.deciders[decided].push(block);
+            }
+        }
+        let closes_loop = keeps_loops
+            && places[block] > 0
+            && f.successors(block).any(|next| places[next] >= places[block]);
+        if keeps_branches
+            || closes_loop
+            || join.is_none()
+            || !matches!(f.opcode(end), Opcode::Br | Opcode::Switch)
+        {
+            live.mark(end);
+        }
+        let has_effect = |&inst: &Inst| {
+            inst != end
+                && (may_write_memory(module, f, inst)
+                    || !always_continues(module, f, inst)
+                    || f.opcode(inst).is_eh_pad())
+        };
+        f.insts(block).filter(has_effect).for_each(|inst| live.mark(inst));
+    }
+    live.propagate();
+    let is_live = live.insts;
+    let dead: Vec<_> = f
+        .all_insts()
+        .filter(|&inst| {
+            !is_live.contains(inst)
+                && (!f.opcode(inst).is_terminator() || f.operands(inst).len() > 1)
+        })
+        .collect();
+    let (branches, others): (Vec<_>, Vec<_>) =
+        dead.iter().partition(|&&inst| f.opcode(inst).is_terminator());
+    let nearness = if branches.is_empty() { places } else { nearness_to_exit(f, &after) };
+    let f = &mut *unit.function;
+    for &inst in others.iter().rev() {
+        salvage(module, f, inst);
+        f.erase(inst);
+    }
+    for &branch in &branches {
+        if let Some(target) = f.targets(branch).min_by_key(|&target| nearness[target]) {
+            jump_instead(f, f.block_of(branch), target);
+        }
+    }
+    if branches.is_empty() { Preserved::GRAPH } else { Preserved::NONE }
+        .if_changed(!dead.is_empty())
+}
+
+/// A rank for each block, such that every block but a last one leads to one of a lower rank.
+fn nearness_to_exit(f: &Function, after: &PostDominators) -> SecondaryMap<Block, usize> {
+    let mut ranks = SecondaryMap::new();
+    let mut order: Vec<_> =
+        f.blocks().filter(|&block| f.successors(block).next().is_none()).collect();
+    let mut endless = f.blocks().filter(|&block| after.parent(block).is_none());
+    let mut seen: EntitySet<Block> = EntitySet::new();
+    order.iter().for_each(|&block| _ = seen.insert(block));
+    for rank in 0.. {
+        order.extend(
+            (rank == order.len()).then(|| endless.find(|&block| seen.insert(block))).flatten(),
+        );
+        let Some(&block) = order.get(rank) else { break };
+        ranks[block] = rank;
+        order.extend(f.predecessors(block).filter(|&from| seen.insert(from)));
+    }
+    ranks
+}
