@@ -28,8 +28,12 @@ pub(crate) fn expectations(source: &[u8]) -> Vec<(u32, BString)> {
 /// Text in which `{{…}}` is a regular expression, and any run of blanks is like another.
 pub(crate) fn pattern(text: &[u8]) -> Result<&'static Pattern, String> {
     let literal = |text: &str| {
-        let words = text.split([' ', '\t']).map(regex::escape).collect::<Vec<_>>();
-        words.join("[ \\t]+").replace("+[ \\t]+", "+")
+        let is_blank = |byte: &u8| b" \t".contains(byte);
+        let runs = text.as_bytes().chunk_by(|a, b| is_blank(a) == is_blank(b));
+        let piece = |run: &[u8]| {
+            if is_blank(&run[0]) { "[ \\t]+".into() } else { regex::escape(&run.to_str_lossy()) }
+        };
+        runs.map(piece).collect::<String>()
     };
     let (text, mut regex) = (text.to_str_lossy(), String::new());
     let mut rest = &text[..];

@@ -63,16 +63,19 @@ pub(crate) fn check_files(subject: &Subject) -> Vec<(Option<PathBuf>, Finding)> 
     };
     let mut findings = Vec::new();
     for (target, calls, lines) in &targets {
-        let check = |text: &[u8], is_read_elsewhere: &dyn Fn(&str) -> bool, comment_sign| {
-            lint::check(text, &Readers { calls, is_read_elsewhere, comment_sign })
+        let check = |text: &[u8], comment_sign| {
+            let is_shared = matches!(target, Target::File(_));
+            lint::check(
+                text,
+                &Readers { calls, is_read_elsewhere: &is_read_elsewhere, is_shared, comment_sign },
+            )
         };
         let (file, mut report) = match target {
-            Target::Test => (None, check(source, &is_read_elsewhere, subject.comment_sign)),
-            Target::Part(range) => (None, check(&source[range.clone()], &is_read_elsewhere, None)),
+            Target::Test => (None, check(source, subject.comment_sign)),
+            Target::Part(range) => (None, check(&source[range.clone()], None)),
             Target::File(path) => {
                 let Ok(text) = std::fs::read(path) else { continue };
-                // Other tests may read it with other prefixes.
-                (Some(path.clone()), check(&text, &|_| true, None))
+                (Some(path.clone()), check(&text, None))
             }
         };
         if *target == Target::Test {
@@ -114,7 +117,7 @@ fn target(
         return Some(Target::Test);
     }
     let path = call.locate(name);
-    let is_temporary = name.components().any(|part| part.as_os_str() == "Output");
+    let is_temporary = name.starts_with(subject.temp_dir);
     let part = parts
         .iter()
         .filter(|(part, _)| name.ends_with(part))

@@ -286,7 +286,7 @@ impl<'a> Lint<'a> {
 
     /// One finding stands for all the lines with the prefix.
     fn foreign(&mut self, prefix: &'a str, offset: usize) -> Option<Finding> {
-        if self.reported.contains(&prefix) {
+        if self.readers.is_shared || self.reported.contains(&prefix) {
             return None;
         }
         self.reported.push(prefix);
@@ -303,7 +303,8 @@ impl<'a> Lint<'a> {
         let nearest = self.prefixes.iter().min_by_key(|known| typos(prefix, known));
         let mut help =
             format!("add {prefix} to a RUN line's --check-prefixes, or remove the lines");
-        if let Some(known) = nearest.filter(|known| typos(prefix, known) <= 2) {
+        if let Some(known) = nearest.filter(|known| typos(prefix, known) <= 2.min(prefix.len() / 2))
+        {
             help = format!("did you mean '{known}'? If not, {help}");
         } else if prefix.rsplit_once('-').is_some_and(|(head, _)| self.prefixes.contains(&head)) {
             help += &format!("; FileCheck's suffixes are -{} and -COUNT-n", SUFFIXES.join(", -"));

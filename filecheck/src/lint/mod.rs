@@ -13,6 +13,8 @@ pub struct Readers<'a> {
     pub calls: &'a [Options],
     /// Says whether a call that is not among them may have a prefix.
     pub is_read_elsewhere: &'a dyn Fn(&str) -> bool,
+    /// Whether other tests may read the file, with any prefixes.
+    pub is_shared: bool,
     /// What opens a comment in the file, if that is known.
     pub comment_sign: Option<&'a [u8]>,
 }

@@ -24,6 +24,8 @@ use std::path::{Path, PathBuf};
 pub struct Subject<'a> {
     pub file: &'a Path,
     pub source: &'a [u8],
+    /// The folder of its temporary files.
+    pub temp_dir: &'a Path,
     /// Its calls to FileCheck, on any branch of an `%if`.
     pub calls: Vec<Call>,
     /// The commands that may run FileCheck in a way that the calls do not show, as `sh -c` does.
@@ -83,14 +85,20 @@ impl Sheet {
 
 pub(crate) fn check(test: &Test, source: &[u8], config: &Config, session: &Session) -> Vec<Sheet> {
     let (file, exec_path) = (test.file(), test.exec_path());
+    let paths = shtest::paths(&file, &exec_path);
     let sign = source.find("RUN:").map(|offset| comment_sign(source, offset));
-    let mut subject =
-        Subject { file: &file, source, calls: Vec::new(), unclear: Vec::new(), comment_sign: sign };
+    let mut subject = Subject {
+        file: &file,
+        source,
+        temp_dir: crate::text::as_path(&paths.temp_dir),
+        calls: Vec::new(),
+        unclear: Vec::new(),
+        comment_sign: sign,
+    };
     let mut findings = keywords::check(source, sign, config);
     let mut others = Vec::new();
     let read = Script::parse(source, config.format.preamble.is_empty()).and_then(|script| {
         features::check(source, &script, config, &mut findings);
-        let paths = shtest::paths(&file, &exec_path);
         let cwd = exec_path.parent().unwrap_or(&exec_path);
         commands::check(&script, config, &paths, cwd, &mut subject, &mut findings)?;
         Ok(script)

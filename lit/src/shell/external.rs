@@ -102,8 +102,13 @@ fn explain(
     let crashed = statuses.iter().position(|&status| blame::relayed_signal(status).is_some());
     let failed = statuses.iter().position(|&status| status != 0 && setup.pipefail);
     let index = crashed.or(failed).unwrap_or(statuses.len().checked_sub(1)?);
+    let is_trace = |line: &[u8]| {
+        let gutter = line.split_once_str(" | ").map(|(gutter, _)| gutter);
+        line.starts_with(b"+")
+            && !gutter.is_some_and(|gutter| gutter.iter().all(|b| b"+ 0123456789".contains(b)))
+    };
     // bash traces each command as it starts it, so the last pipeline is the last of these lines.
-    let started: Vec<_> = said.lines().filter_map(|line| line.strip_prefix(b"+ ")).collect();
+    let started: Vec<_> = said.lines().filter(|line| is_trace(line)).collect();
     let is_started = |program: &[u8]| {
         started.iter().rev().take(statuses.len()).any(|line| line.contains_str(program))
     };
@@ -112,8 +117,7 @@ fn explain(
     let pipeline = pipelines
         .find(|all| all.len() == statuses.len() && all.iter().all(|one| is_started(one.program())));
     let culprit = pipeline.map(|pipeline| &pipeline[index]);
-    let mut output =
-        bstr::concat(said.lines_with_terminator().filter(|line| !line.starts_with(b"+")));
+    let mut output = bstr::concat(said.lines_with_terminator().filter(|line| !is_trace(line)));
     let is_copied =
         pipeline.and_then(|all| all.get(index + 1)).is_some_and(|next| next.program() == b"tee");
     if let Some(file) = is_copied.then(|| crate::files::open(copy).ok()).flatten() {

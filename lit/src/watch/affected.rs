@@ -18,8 +18,12 @@ const MAX_TEXT: u64 = 1 << 20;
 const CONFIGS: [&str; 8] =
     ["toml", "site.cfg.py", "site.cfg", "cfg.py", "cfg", "local.toml", "local.cfg.py", "local.cfg"];
 
-/// Files and folders, which need not exist.
-fn dependencies(test: &Test, config: &Config, session: &Session) -> BTreeSet<PathBuf> {
+/// The files and folders that a test reads, which need not exist, and the files that it writes.
+fn dependencies(
+    test: &Test,
+    config: &Config,
+    session: &Session,
+) -> (BTreeSet<PathBuf>, Vec<PathBuf>) {
     let (file, exec_path) = (test.file(), test.exec_path());
     let (paths, cwd) = (shtest::paths(&file, &exec_path), exec_path.with_file_name(""));
     let script = shtest::read_source(&file).and_then(|source| Script::parse(&source, false));
@@ -76,7 +80,8 @@ fn dependencies(test: &Test, config: &Config, session: &Session) -> BTreeSet<Pat
     }
     found.retain(|path| !path.starts_with(as_path(&paths.temp_dir)) && !outputs.contains(path));
     found.extend([file, session.tools.binary.clone()]);
-    found
+    found.extend(configs(test, session));
+    (found, outputs)
 }
 
 /// The configs that can govern a test.
@@ -128,18 +133,21 @@ fn with_includers(
 /// Leaves the tests that this round is to run, and tells the watcher what to watch.
 pub(crate) fn narrow(catalog: &mut Catalog, list: &Path, session: &Session) -> Result<(), Exit> {
     let failure = |error| session.log.fatal(&crate::text::os_error(&error, list));
-    let changed = read_paths(list).map_err(failure)?;
+    let mut changed = read_paths(list).map_err(failure)?;
     let Catalog { configs: all, tests, .. } = catalog;
-    let needs = session.map(tests, |test| {
-        let mut needs = dependencies(test, &all[test.config], session);
-        needs.extend(configs(test, session));
-        needs
-    });
+    let (needs, outputs): (Vec<_>, Vec<_>) = session
+        .map(tests, |test| dependencies(test, &all[test.config], session))
+        .into_iter()
+        .unzip();
+    session.check_signal()?;
     let mut watched: BTreeSet<_> = needs.iter().flatten().cloned().collect();
     watched.extend(tests.iter().map(|test| test.file().with_file_name("")));
     write_paths(list, &watched).map_err(failure)?;
     if changed.is_empty() {
         return Ok(());
+    }
+    for output in outputs.iter().flatten().filter(|output| !watched.contains(*output)) {
+        changed.remove(output);
     }
     let files = tests.iter().map(Test::file).collect();
     let touched = with_includers(&changed, &watched, &files);

@@ -120,7 +120,7 @@ impl<'a> Scope<'a> {
             }
             let others = if self.prefixes.len() > 1 { self.prefixes } else { &[] };
             if is_reserved(name.as_bytes(), others) {
-                name = format!("V{name}_");
+                name.push('_');
             }
             while !self.taken.insert(name.clone()) {
                 name.push('_');

@@ -45,7 +45,8 @@ pub(crate) fn update(case: &Case, goal: Goal) -> Result<Draft, String> {
     for attempt in 0..TRIES {
         let calls = case.record(&draft, goal)?;
         if calls.is_empty() {
-            return Err("no RUN line ends in FileCheck, so there are no checks to write".into());
+            draft.warnings.push("no RUN line ends in FileCheck, so it has no checks".into());
+            return Ok(draft);
         }
         draft.warnings.clear();
         if !edit(case, &calls, goal, &mut draft)? && attempt > 0 {

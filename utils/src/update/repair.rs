@@ -88,13 +88,13 @@ fn needs<'a>(
     let (checks, input) = reading.prepare(document.text).ok_or_else(unreadable)?;
     let entries = checks.align(&input, &|| false).entries;
     let source: Vec<_> = lines(document.text).collect();
-    let is_ir = ir::is_ir(&reading.input);
+    let (is_ir, is_generated) =
+        (ir::is_ir(&reading.input), super::style::note(document.text).is_some());
     let mut writer = Writer {
         output: input.bytes().lines().collect(),
         // Checks that name the values of IR go on doing so.
-        scope: (is_ir
-            && (document.text.contains_str("[[") || super::style::note(document.text).is_some()))
-        .then(|| Scope::new(&reading.input, style, options, names, document.folders)),
+        scope: (is_ir && (document.text.contains_str("[[") || is_generated))
+            .then(|| Scope::new(&reading.input, style, options, names, document.folders)),
         is_code: is_ir || !asm::functions(&reading.input).is_empty(),
         defined: FxHashSet::default(),
         folders: document.folders,
@@ -135,8 +135,10 @@ fn needs<'a>(
                 Fit::TooFew { found } => {
                     edit.own = Some((Kind::Plain { count: *found }, written.pattern().into()))
                 }
+                // A check that somebody chose to write goes only if no line could be meant.
                 Fit::Missing { among }
-                    if entry.kind != Kind::Label && among.clone().all(is_blank) =>
+                    if !matches!(entry.kind, Kind::Label | Kind::Dag) && is_generated
+                        || entry.kind != Kind::Label && among.clone().all(is_blank) =>
                 {
                     edit.own = None
                 }
@@ -181,9 +183,15 @@ impl Writer<'_> {
             let own = block.iter().flat_map(|entry| &entry.captured);
             let globals =
                 all.iter().flat_map(|entry| &entry.captured).filter(|(_, value)| is_global(value));
-            scope
-                .taken
-                .extend(own.chain(globals).map(|(name, _)| name.to_str_lossy().into_owned()));
+            scope.taken.extend(
+                own.clone().chain(globals).map(|(name, _)| name.to_str_lossy().into_owned()),
+            );
+            // A new line may be the first to have a value that a later one names.
+            for (name, value) in own.clone().filter(|(_, value)| value.starts_with(b"%")) {
+                if own.clone().all(|(other, its)| other != name || its == value) {
+                    scope.variables.insert(value.as_bstr().into(), name.to_str_lossy().into());
+                }
+            }
         }
     }
 

@@ -171,7 +171,15 @@ impl<'a> Walk<'a, '_> {
         let (mut first, end) = (0, self.run.input.len());
         for (index, directive) in directives.iter().enumerate() {
             let is_label = directive.kind == Kind::Label;
-            let label = is_label.then(|| self.find(directive, self.at..end)).flatten();
+            let mut label = is_label.then(|| self.find(directive, self.at..end)).flatten();
+            // `@f` whose own line has changed can match at `@f2`, and leave that one nothing.
+            if let Some(found) = label.clone()
+                && let Some(next) = directives[index + 1..].iter().find(|d| d.kind == Kind::Label)
+                && self.find(next, self.at..end).is_some_and(|other| other.start < found.end)
+                && self.find(next, found.end..end).is_none()
+            {
+                label = None;
+            }
             if label.is_some() || index + 1 == directives.len() {
                 if first > 0 && self.run.checks.options.enable_var_scope {
                     self.run.variables.end_scope();

@@ -25,6 +25,12 @@ const REWORD: (Cost, Cost) = (300, 1200);
 /// For a directive with no line: in a chain of `CHECK-NEXT`s, and alone.
 const DROP: (Cost, Cost) = (1600, 1000);
 
+/// For each later directive that would not find the value that this one gives its variable.
+const DISAPPOINT: Cost = 700;
+
+/// A row's line, and where it matches there.
+type Place = Option<(usize, Option<usize>)>;
+
 /// A bit for each word of a text. Variables count by their names, which are those of their values
 /// in generated checks.
 #[derive(Clone, Copy, Default)]
@@ -80,8 +86,8 @@ pub(super) struct Plan<'a> {
     rows: Vec<Row<'a>>,
     /// The block defines these, so they may have any value.
     unsettled: FxHashSet<Variable>,
-    /// From the row `first`: each one's line, and where it matches there.
-    places: Vec<Option<(usize, Option<usize>)>>,
+    /// From the row `first` on.
+    places: Vec<Place>,
     first: usize,
 }
 
@@ -121,7 +127,14 @@ impl<'a> Plan<'a> {
         let is_last_window = self.first + self.places.len() == self.rows.len();
         if self.places.is_empty() || !is_last_window && row >= self.first + TRUSTED {
             self.first = row;
-            self.places = self.place(&self.rows[row..self.rows.len().min(row + WINDOW)], walk, end);
+            let rows = &self.rows[row..self.rows.len().min(row + WINDOW)];
+            let free = walk.free_lines(end);
+            let hits = self.hits(rows, walk, &free, end);
+            self.places = place(rows, &hits, &[], walk, &free);
+            let users = users(rows, &self.places, walk);
+            if users.iter().any(|users| !users.is_empty()) {
+                self.places = place(rows, &hits, &users, walk, &free);
+            }
         }
         let (own, later) = (self.places[row - self.first], &self.places[row - self.first + 1..]);
         // A directive that differs from its line has that line to itself.
@@ -201,85 +214,108 @@ impl<'a> Plan<'a> {
         }
         all
     }
+}
 
-    fn place(
-        &self,
-        rows: &[Row],
-        walk: &mut Walk,
-        end: usize,
-    ) -> Vec<Option<(usize, Option<usize>)>> {
-        let free = walk.free_lines(end);
-        let hits = self.hits(rows, walk, &free, end);
-        let around = |hit: &Hit| {
-            [hit.lines.0.saturating_sub(2)..hit.lines.0 + 1, hit.lines.1..hit.lines.1 + 3]
+/// For each row that starts by defining a variable, the words of a few lines that match a use of it.
+fn users<'a>(rows: &[Row], places: &[Place], walk: &Walk<'a, '_>) -> Vec<Vec<Vec<&'a [u8]>>> {
+    let checks = walk.run.checks;
+    let of = |(number, row): (usize, &Row)| {
+        let [Part::Open(_), _, Part::Define(at), ..] = checks.parts(row.directives[0]) else {
+            return Vec::new();
         };
-        let far = hits.iter().flatten().filter(|hit| hit.lines.1 + 3 > free.start + NEAR_LINES);
-        let mut lines: Vec<_> = far.flat_map(around).flatten().collect();
-        lines.extend(free.clone().take(NEAR_LINES));
-        lines.retain(|line| free.contains(line));
-        lines.sort_unstable();
-        lines.dedup();
-        let words = |&line: &usize| {
-            (!walk.is_blank(line)).then(|| Words::default().add(&walk.run.input[walk.line(line)]))
-        };
-        let words: Vec<_> = lines.iter().map(words).collect();
+        let is_use = |part: &Part| matches!(part, Part::Use(used, _) if *used == checks.definitions[*at].variable);
+        let later = rows.iter().zip(places).skip(number + 1);
+        let using = later.filter(|(row, _)| checks.parts(row.directives[0]).iter().any(is_use));
+        let lines = using.filter_map(|(_, place)| place.filter(|(_, start)| start.is_some()));
+        lines.take(2).map(|(line, _)| operands(walk, line).collect()).collect()
+    };
+    rows.iter().enumerate().map(of).collect()
+}
 
-        // `costs[n]` is the least for the rows so far, if they end with the nth of the lines.
-        let mut costs = vec![NEVER; lines.len() + 1];
-        costs[0] = 0;
-        let mut moves = Vec::new();
-        for (number, (row, hits)) in rows.iter().zip(&hits).enumerate() {
-            let (tight, own) =
-                (is_tight(row.directives[0]), Words::of(&row.directives, walk.run.checks));
-            let is_chained =
-                tight || rows.get(number + 1).is_some_and(|r| is_tight(r.directives[0]));
-            let drop = if is_chained { DROP.0 } else { DROP.1 };
-            let mut next: Vec<_> = costs.iter().map(|cost| NEVER.min(cost + drop)).collect();
-            // Where each state came from, and the line that it took.
-            let mut from: Vec<_> = (0..costs.len() as u32).map(|state| (state, None)).collect();
-            let mut hits = hits.iter().peekable();
-            let gaps = if tight { GAPS } else { [(0, 0); 2] };
-            let mut skipping = [(NEVER, 0); 2];
-            for (column, &line) in lines.iter().enumerate() {
-                let skipped = line - column.checked_sub(1).map_or(free.start, |c| lines[c] + 1);
-                let mut best = (if skipped == 0 { costs[column] } else { NEVER }, column);
-                for ((cost, state), (opening, each)) in skipping.iter_mut().zip(gaps) {
-                    (*cost, *state) = (*cost, *state).min((costs[column] + opening, column));
-                    *cost = NEVER.min(*cost + each * skipped.min(1 << 20) as Cost);
-                    best = best.min((*cost, *state));
-                    *cost += each;
-                }
-                let distance = words[column].map(|words| own.distance(words));
-                let (state, cost) = match hits.next_if(|hit| hit.lines.0 == line) {
-                    Some(hit) if tight => (hit.lines.1, distance.unwrap_or(0)),
-                    Some(hit) => {
-                        // A search takes its first match, so to pass one is a gap too.
-                        skipping.iter_mut().for_each(|(cost, _)| *cost += GAPS[0].0);
-                        (hit.lines.1, 0)
-                    }
-                    None => (line, distance.map_or(NEVER, |d| REWORD.0 + REWORD.1 * d / 100)),
-                };
-                let state =
-                    if state == line { column } else { lines.partition_point(|&l| l < state) };
-                if best.0.saturating_add(cost) < next[state + 1] {
-                    (next[state + 1], from[state + 1]) =
-                        (best.0 + cost, (best.1 as u32, Some(column as u32)));
-                }
+fn operands<'a>(walk: &Walk<'a, '_>, line: usize) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+    walk.run.input[walk.line(line)]
+        .split(|byte| b" ,:()[]".contains(byte))
+        .filter(|word| !word.is_empty())
+}
+
+fn place(
+    rows: &[Row],
+    hits: &[Vec<Hit>],
+    users: &[Vec<Vec<&[u8]>>],
+    walk: &Walk,
+    free: &Range<usize>,
+) -> Vec<Place> {
+    let around =
+        |hit: &Hit| [hit.lines.0.saturating_sub(2)..hit.lines.0 + 1, hit.lines.1..hit.lines.1 + 3];
+    let far = hits.iter().flatten().filter(|hit| hit.lines.1 + 3 > free.start + NEAR_LINES);
+    let mut lines: Vec<_> = far.flat_map(around).flatten().collect();
+    lines.extend(free.clone().take(NEAR_LINES));
+    lines.retain(|line| free.contains(line));
+    lines.sort_unstable();
+    lines.dedup();
+    let words = |&line: &usize| {
+        (!walk.is_blank(line)).then(|| Words::default().add(&walk.run.input[walk.line(line)]))
+    };
+    let words: Vec<_> = lines.iter().map(words).collect();
+
+    // `costs[n]` is the least for the rows so far, if they end with the nth of the lines.
+    let mut costs = vec![NEVER; lines.len() + 1];
+    costs[0] = 0;
+    let mut moves = Vec::new();
+    for (number, (row, hits)) in rows.iter().zip(hits).enumerate() {
+        let (tight, own) =
+            (is_tight(row.directives[0]), Words::of(&row.directives, walk.run.checks));
+        let is_chained = tight || rows.get(number + 1).is_some_and(|r| is_tight(r.directives[0]));
+        let users = users.get(number).map_or(&[][..], |users| users);
+        let drop = if is_chained { DROP.0 } else { DROP.1 } + DISAPPOINT * users.len() as Cost;
+        let mut next: Vec<_> = costs.iter().map(|cost| NEVER.min(cost + drop)).collect();
+        // Where each state came from, and the line that it took.
+        let mut from: Vec<_> = (0..costs.len() as u32).map(|state| (state, None)).collect();
+        let mut hits = hits.iter().peekable();
+        let gaps = if tight { GAPS } else { [(0, 0); 2] };
+        let mut skipping = [(NEVER, 0); 2];
+        for (column, &line) in lines.iter().enumerate() {
+            let skipped = line - column.checked_sub(1).map_or(free.start, |c| lines[c] + 1);
+            let mut best = (if skipped == 0 { costs[column] } else { NEVER }, column);
+            for ((cost, state), (opening, each)) in skipping.iter_mut().zip(gaps) {
+                (*cost, *state) = (*cost, *state).min((costs[column] + opening, column));
+                *cost = NEVER.min(*cost + each * skipped.min(1 << 20) as Cost);
+                best = best.min((*cost, *state));
+                *cost += each;
             }
-            costs = next;
-            moves.push(from);
+            let distance = words[column].map(|words| own.distance(words));
+            let (state, cost) = match hits.next_if(|hit| hit.lines.0 == line) {
+                Some(hit) if tight => (hit.lines.1, distance.unwrap_or(0)),
+                Some(hit) => {
+                    // A search takes its first match, so to pass one is a gap too.
+                    skipping.iter_mut().for_each(|(cost, _)| *cost += GAPS[0].0);
+                    (hit.lines.1, 0)
+                }
+                None => (line, distance.map_or(NEVER, |d| REWORD.0 + REWORD.1 * d / 100)),
+            };
+            let lacks_it = |words: &&Vec<&[u8]>| {
+                !operands(walk, line).next().is_some_and(|value| words.contains(&value))
+            };
+            let cost = cost + DISAPPOINT * users.iter().filter(lacks_it).count() as Cost;
+            let state = if state == line { column } else { lines.partition_point(|&l| l < state) };
+            if best.0.saturating_add(cost) < next[state + 1] {
+                (next[state + 1], from[state + 1]) =
+                    (best.0 + cost, (best.1 as u32, Some(column as u32)));
+            }
         }
-
-        let mut state = (0..costs.len()).min_by_key(|&state| costs[state]).unwrap_or(0);
-        let mut places = vec![None; rows.len()];
-        for (number, from) in moves.iter().enumerate().rev() {
-            let line = from[state].1.map(|column| lines[column as usize]);
-            let start = |line| hits[number].iter().find(|hit| hit.lines.0 == line).map(|h| h.start);
-            places[number] = line.map(|line| (line, start(line)));
-            state = from[state].0 as usize;
-        }
-        places
+        costs = next;
+        moves.push(from);
     }
+
+    let mut state = (0..costs.len()).min_by_key(|&state| costs[state]).unwrap_or(0);
+    let mut places = vec![None; rows.len()];
+    for (number, from) in moves.iter().enumerate().rev() {
+        let line = from[state].1.map(|column| lines[column as usize]);
+        let start = |line| hits[number].iter().find(|hit| hit.lines.0 == line).map(|h| h.start);
+        places[number] = line.map(|line| (line, start(line)));
+        state = from[state].0 as usize;
+    }
+    places
 }
 
 /// The one line that is most like a pattern, and like enough, among those that are not claimed.
