@@ -41,6 +41,10 @@ impl<'a> Case<'a> {
         Ok(Case { test, session, config, source, paths, start: std::time::SystemTime::now() })
     }
 
+    pub(super) fn reread(&self) -> Result<Self, String> {
+        Case::new(self.test, self.config, self.session)
+    }
+
     /// The test's real path.
     pub fn file(&self) -> PathBuf {
         real(&self.test.file())

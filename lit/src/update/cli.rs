@@ -8,6 +8,9 @@ use crate::script::Marks;
 use crate::session::{self, Exit, Session};
 use std::ffi::OsString;
 
+/// The lines of a failure that are shown.
+const MAX_REPORT: usize = 20;
+
 #[derive(clap::Parser)]
 #[command(
     name = "update-checks",
@@ -55,7 +58,7 @@ fn update_all(session: &Session, is_dry: bool) -> Result<u8, Exit> {
         if is_dry {
             session.out.write(draft.diff(session));
         } else {
-            draft.keep(session)?;
+            draft.keep(&case)?;
             session.out.write(format!("Updated {name}\n"));
         }
         Ok::<_, String>(!is_dry)
@@ -63,7 +66,8 @@ fn update_all(session: &Session, is_dry: bool) -> Result<u8, Exit> {
     let results = session.map(&tests, |test| {
         update(test).unwrap_or_else(|why| {
             let name = session.shown(&test.file());
-            session.log.raw(&format!("{name}: error: not updated: {}", why.trim_end()));
+            let lines: Vec<_> = why.trim_end().lines().take(MAX_REPORT).collect();
+            session.log.raw(&format!("{name}: error: not updated: {}", lines.join("\n")));
             false
         })
     });

@@ -63,8 +63,24 @@ impl Draft {
         text
     }
 
+    /// Writes the files, and takes that back should the test pass only with their copies.
+    fn keep(&self, case: &Case) -> Result<(), String> {
+        self.write(case.session)?;
+        let Err(report) = case.reread().and_then(|case| case.verify(&Draft::default())) else {
+            return Ok(());
+        };
+        for (path, old, _) in self.changes() {
+            let restored = match old {
+                Some(old) => files::replace(path, |file| file.write_all(old)),
+                None => std::fs::remove_file(path),
+            };
+            restored.map_err(|error| os_error(&error, path))?;
+        }
+        Err(format!("the test would still fail: {report}"))
+    }
+
     /// Refuses if a file is no longer what the draft was made from.
-    fn keep(&self, session: &Session) -> Result<(), String> {
+    fn write(&self, session: &Session) -> Result<(), String> {
         static TURN: Mutex<()> = Mutex::new(());
         let _turn = TURN.lock().unwrap();
         for (path, old, new) in self.changes() {
@@ -127,7 +143,7 @@ pub(crate) fn repair(
         }
         draft.spares(&case, tests, configs)?;
         if !is_dry {
-            draft.keep(session)?;
+            draft.keep(&case)?;
         }
         Ok(draft.diff(session))
     };

@@ -9,6 +9,8 @@ use rustc_hash::FxHashSet;
 
 pub(super) struct Function<'a> {
     pub name: &'a [u8],
+    /// Of the output, with the one that ends it.
+    pub lines: std::ops::Range<usize>,
     /// What its label's check is to match.
     label: Vec<u8>,
     /// The lines since the last function's label.
@@ -50,9 +52,16 @@ pub(super) fn functions(output: &[u8]) -> Vec<Function<'_>> {
             endings.iter().any(|ending| line.starts_with_str(ending))
                 || line.ends_with(b"-- End function")
         };
-        let body = lines[index + 1..].iter().copied().take_while(|line| !is_end(line)).collect();
+        let body: Vec<_> =
+            lines[index + 1..].iter().copied().take_while(|line| !is_end(line)).collect();
         let label = [if symbol.ends_with(name) { name } else { symbol }, b":"].concat();
-        functions.push(Function { name, label, before: lines[since..index].to_vec(), body });
+        functions.push(Function {
+            name,
+            lines: index..index + body.len() + 2,
+            label,
+            before: lines[since..index].to_vec(),
+            body,
+        });
         since = index + 1;
     }
     functions
@@ -61,7 +70,7 @@ pub(super) fn functions(output: &[u8]) -> Vec<Function<'_>> {
 /// `Printing analysis 'Name' for function 'f':`
 pub(super) fn analyses(output: &[u8]) -> Vec<Function<'_>> {
     let mut functions: Vec<Function> = Vec::new();
-    for line in output.lines() {
+    for (index, line) in output.lines().enumerate() {
         let named = line
             .strip_prefix(b"Printing analysis ")
             .and_then(|rest| rest.rsplit_once_str(" for function '"));
@@ -69,12 +78,16 @@ pub(super) fn analyses(output: &[u8]) -> Vec<Function<'_>> {
             (Some(name), _) => {
                 functions.push(Function {
                     name,
+                    lines: index..index + 1,
                     label: [b"'", name, b"'"].concat(),
                     before: Vec::new(),
                     body: Vec::new(),
                 });
             }
-            (None, Some(function)) => function.body.push(line),
+            (None, Some(function)) => {
+                function.body.push(line);
+                function.lines.end += 1;
+            }
             (None, None) => {}
         }
     }

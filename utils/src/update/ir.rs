@@ -43,6 +43,16 @@ pub(super) fn is_ir(output: &[u8]) -> bool {
     })
 }
 
+/// The lines of each function, from its `define` to its `}`.
+pub(super) fn spans(lines: &[&[u8]]) -> Vec<std::ops::Range<usize>> {
+    let is_start =
+        |&index: &usize| lines[index].starts_with(b"define ") && lines[index].ends_with(b"{");
+    let span = |start: usize| {
+        start..start + 1 + lines[start..].iter().take_while(|line| **line != b"}").count()
+    };
+    (0..lines.len()).filter(is_start).map(span).collect()
+}
+
 pub(super) fn without_comment(line: &[u8]) -> &[u8] {
     let mut is_quoted = false;
     let end = line.iter().position(|&byte| {
@@ -56,6 +66,21 @@ fn label(line: &[u8]) -> Option<&[u8]> {
     without_comment(line)
         .strip_suffix(b":")
         .filter(|name| !name.is_empty() && name.iter().all(is_name))
+}
+
+/// The length of what, in debug information, depends on the compiler's build, on where the test is,
+/// or on its very checks.
+fn unsteady(before: &[u8], rest: &[u8], style: &Style) -> Option<usize> {
+    let value = &rest[..rest.find_byte(b'"')?];
+    let follows = |words: &str| before.ends_with(words.as_bytes());
+    let length = match () {
+        _ if follows("clang version ") => value.len(),
+        _ if style.version < 4 => 0,
+        _ if follows("checksum: \"") || follows("directory: \"") => value.len(),
+        _ if follows("filename: \"") => value.rfind_byte(b'/').map_or(0, |slash| slash + 1),
+        _ => 0,
+    };
+    (length > 0).then_some(length)
 }
 
 /// Gives variables to the names in lines of IR.
@@ -151,14 +176,15 @@ impl<'a> Scope<'a> {
                 byte == b'/' && self.folders.iter().any(|folder| text[at..].starts_with(folder));
             is_quoted ^= byte == b'"';
             let (kept, token, length) = match byte {
+                _ if is_quoted
+                    && let Some(length) = unsteady(&text[..at], &text[at..], self.style) =>
+                {
+                    (0, Some(Token::Regex(".*")), length)
+                }
                 b'/' if has_path
                     && let Some(length) = text::folder(&text[at..], self.folders, true) =>
                 {
                     (0, Some(Token::Regex(".*")), length)
-                }
-                b'c' if is_quoted && text[at..].starts_with(b"clang version ") => {
-                    let length = text[at..].find_byte(b'"').unwrap_or(text.len() - at);
-                    ("clang version ".len(), Some(Token::Regex(".*")), length)
                 }
                 _ if is_quoted || word.len() == 1 => (1, None, 1),
                 b'%' if self.style.preserves_names || self.types.contains(word) => (1, None, 1),
@@ -266,16 +292,12 @@ impl<'a> Scope<'a> {
     ) -> Vec<(&'t [u8], Vec<Check>)> {
         let lines: Vec<_> = output.lines().collect();
         let (mut functions, mut since) = (Vec::new(), 0);
-        for (index, line) in lines
-            .iter()
-            .enumerate()
-            .filter(|(_, line)| line.starts_with(b"define ") && line.ends_with(b"{"))
-        {
+        for span in spans(&lines) {
+            let (index, line, body) =
+                (span.start, lines[span.start], &lines[span.start + 1..span.end - 1]);
             let Some((name, _)) = defined_name(line).filter(|(name, _)| is_wanted(name)) else {
                 continue;
             };
-            let length = lines[index + 1..].iter().take_while(|line| **line != b"}").count();
-            let body = &lines[index + 1..][..length];
             self.end_function();
             if self.style.version >= 5 && !self.style.preserves_names {
                 let words =

@@ -3,8 +3,6 @@
 mod asm;
 mod generate;
 mod ir;
-mod layout;
-mod names;
 mod pattern;
 mod repair;
 mod share;

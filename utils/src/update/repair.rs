@@ -323,18 +323,24 @@ fn rewrite(
             )),
         }
     };
+    let is_generated = super::style::note(document.text).is_some();
     let mut new: Vec<Vec<u8>> = Vec::new();
     for (before, calls) in share::agreeing(edits.iter().map(|(call, edit)| (*call, &edit.before))) {
         for prefix in if before.is_empty() { Vec::new() } else { owners(&calls)? } {
             for (kind, text) in before {
-                // It is spaced like its neighbour, if that has a plain space.
-                let text = match &line[colon + 1..pattern] {
-                    b" " if !text.is_empty() => {
-                        [prefix, kind.suffix().as_bytes(), b": ", text.trim_ascii_start()]
-                            .concat()
-                            .into()
+                // It is spaced like its neighbour, unless it has an indentation of its own.
+                let name = [prefix, kind.suffix().as_bytes(), b":"].concat();
+                let gap = match &line[colon + 1..pattern] {
+                    _ if text.is_empty() => None,
+                    b" " => Some(1),
+                    gap if gap.is_empty() || is_generated || text.starts_with(b" ") => None,
+                    _ => Some((pattern - written.name).saturating_sub(name.len()).max(1)),
+                };
+                let text = match gap {
+                    Some(gap) => {
+                        [&name, " ".repeat(gap).as_bytes(), text.trim_ascii_start()].concat().into()
                     }
-                    _ => directive(prefix, *kind, text, options),
+                    None => directive(prefix, *kind, text, options),
                 };
                 new.push([&lead, &text[..]].concat());
             }

@@ -1,9 +1,10 @@
 //! Guesses which line each directive of a failing block was meant for: the pairing that needs
 //! the cheapest edits, found a window of directives at a time.
 
-use super::{Taken, Walk, is_ordered, is_tight};
+use super::walk::{Walk, is_ordered, is_tight};
 use crate::checks::{CheckFile, Directive, Kind, Part};
 use crate::matcher::Piece;
+use crate::run::dag::Taken;
 use crate::variables::Variable;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::BuildHasher;
@@ -31,40 +32,46 @@ const DISAPPOINT: Cost = 700;
 /// A row's line, and where it matches there.
 type Place = Option<(usize, Option<usize>)>;
 
-/// A bit for each word of a text. Variables count by their names, which are those of their values
-/// in generated checks.
+/// A bit for each word of a text, and one for having a number at all.
+fn words(text: &[u8]) -> u128 {
+    let upper = text.to_ascii_uppercase();
+    let words = upper.split(|byte| byte.is_ascii_punctuation() || byte.is_ascii_whitespace());
+    let bits = |word: &[u8]| {
+        let place = FxBuildHasher.hash_one(word.strip_prefix(b"TMP").unwrap_or(word)) >> 8;
+        2 << (place % 127) | u128::from(word[0].is_ascii_digit())
+    };
+    words.filter(|word| !word.is_empty()).map(bits).fold(0, |all, bits| all | bits)
+}
+
+/// The words of a pattern. In generated checks, a variable's name is that of its value.
 #[derive(Clone, Copy, Default)]
-struct Words(u128);
+struct Wanted {
+    text: u128,
+    names: u128,
+}
 
-impl Words {
-    fn add(self, text: &[u8]) -> Words {
-        let upper = text.to_ascii_uppercase();
-        let words = upper.split(|byte| byte.is_ascii_punctuation() || byte.is_ascii_whitespace());
-        let bit = |word: &[u8]| {
-            1 << (FxBuildHasher.hash_one(word.strip_prefix(b"TMP").unwrap_or(word)) >> 8 & 127)
-        };
-        Words(words.filter(|word| !word.is_empty()).fold(self.0, |bits, word| bits | bit(word)))
-    }
-
-    fn of(directives: &[&Directive], checks: &CheckFile) -> Words {
-        let add = |words: Words, directive: &&Directive| {
-            checks.parts(directive).iter().fold(words, |words, part| match part {
-                Part::Text(span) | Part::Use(_, span) => {
-                    words.add(checks.spanned(directive, *span))
+impl Wanted {
+    fn of(directives: &[&Directive], checks: &CheckFile) -> Wanted {
+        let mut wanted = Wanted::default();
+        for directive in directives {
+            let words = |span| words(checks.spanned(directive, span));
+            for part in checks.parts(directive) {
+                match part {
+                    Part::Text(span) => wanted.text |= words(*span),
+                    Part::Use(_, name) => wanted.names |= words(*name),
+                    Part::Define(at) => wanted.names |= words(checks.definitions[*at].name),
+                    _ => {}
                 }
-                Part::Define(at) => {
-                    words.add(checks.spanned(directive, checks.definitions[*at].name))
-                }
-                _ => words,
-            })
-        };
-        directives.iter().fold(Words::default(), add)
+            }
+        }
+        wanted
     }
 
     /// In hundredths. That the line has more words counts for less than that it lacks some.
-    fn distance(self, line: Words) -> Cost {
-        let (shared, own) = ((self.0 & line.0).count_ones(), self.0.count_ones());
-        let more = line.0.count_ones() - shared;
+    fn distance(self, line: u128) -> Cost {
+        let own = self.text | self.names & line;
+        let (shared, own) = ((own & line).count_ones(), own.count_ones());
+        let more = line.count_ones() - shared;
         100 - 400 * shared / (4 * own + more.min(2 * own)).max(1)
     }
 }
@@ -253,10 +260,9 @@ fn place(
     lines.retain(|line| free.contains(line));
     lines.sort_unstable();
     lines.dedup();
-    let words = |&line: &usize| {
-        (!walk.is_blank(line)).then(|| Words::default().add(&walk.run.input[walk.line(line)]))
-    };
-    let words: Vec<_> = lines.iter().map(words).collect();
+    let line_words =
+        |&line: &usize| (!walk.is_blank(line)).then(|| words(&walk.run.input[walk.line(line)]));
+    let words: Vec<_> = lines.iter().map(line_words).collect();
 
     // `costs[n]` is the least for the rows so far, if they end with the nth of the lines.
     let mut costs = vec![NEVER; lines.len() + 1];
@@ -264,7 +270,7 @@ fn place(
     let mut moves = Vec::new();
     for (number, (row, hits)) in rows.iter().zip(hits).enumerate() {
         let (tight, own) =
-            (is_tight(row.directives[0]), Words::of(&row.directives, walk.run.checks));
+            (is_tight(row.directives[0]), Wanted::of(&row.directives, walk.run.checks));
         let is_chained = tight || rows.get(number + 1).is_some_and(|r| is_tight(r.directives[0]));
         let users = users.get(number).map_or(&[][..], |users| users);
         let drop = if is_chained { DROP.0 } else { DROP.1 } + DISAPPOINT * users.len() as Cost;
@@ -325,12 +331,11 @@ pub(super) fn most_alike(
     lines: Range<usize>,
     claimed: &Taken,
 ) -> Option<usize> {
-    let own = Words::of(&[directive], walk.run.checks);
+    let own = Wanted::of(&[directive], walk.run.checks);
     let lines =
         lines.take(16 * NEAR_LINES).filter(|&l| claimed.first_overlap(&walk.line(l)).is_none());
     let text = |line| &walk.run.input[walk.line(line)];
-    let mut ranked: Vec<_> =
-        lines.map(|l| (own.distance(Words::default().add(text(l))), l)).collect();
+    let mut ranked: Vec<_> = lines.map(|l| (own.distance(words(text(l))), l)).collect();
     ranked.retain(|(distance, _)| REWORD.0 + REWORD.1 * distance / 100 <= DROP.1 + 100);
     ranked.sort_unstable();
     match ranked[..] {

@@ -1,7 +1,8 @@
 //! Finds the words in which a line differs from a pattern. What is left of the pattern still
 //! defines its variables, so that one wrong line does not make the later ones wrong.
 
-use super::{Change, Walk};
+use super::Change;
+use super::walk::Walk;
 use crate::checks::{Definition, Directive, Kind, Part};
 use crate::matcher::Piece;
 use crate::parse::block_length;

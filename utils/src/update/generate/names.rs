@@ -1,7 +1,7 @@
 //! Keeps the names of variables when checks are written anew, so that one more instruction does
 //! not rename all that follow it.
 
-use super::pattern::{Check, Token};
+use crate::update::pattern::{Check, Token};
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffOp};

@@ -1,8 +1,8 @@
 //! The lines of a check file: which are old checks, whose they are, and where new ones go.
 
-use super::style::Style;
-use super::{Document, ir};
 use crate::split_file;
+use crate::update::style::Style;
+use crate::update::{Document, ir};
 use bstr::{BString, ByteSlice};
 use filecheck::{Kind, Options};
 use litkit_tool::lint::{comment_sign, lines};
@@ -162,6 +162,11 @@ impl<'a> Layout<'a> {
         parts
             .first()
             .map_or(self.lines.len(), |(_, part)| self.text[..part.start].lines().count() - 1)
+    }
+
+    /// Where checks go that follow all others. Those of a function in a part are in that part.
+    pub(super) fn last_place(&self) -> usize {
+        if self.functions.is_empty() { self.end() } else { self.lines.len() }
     }
 
     pub(super) fn add(&mut self, before: usize, lines: impl IntoIterator<Item = BString>) {
