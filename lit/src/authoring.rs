@@ -16,11 +16,13 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+/// Each with its file, if that is not the test's.
+pub type Findings = Vec<(Option<PathBuf>, Finding)>;
+
 /// What the runner asks of one who knows FileCheck's language.
 #[derive(Clone, Copy)]
 pub struct Author {
-    /// The findings, each with its file if that is not the test's.
-    pub lint: fn(&Subject) -> Vec<(Option<PathBuf>, Finding)>,
+    pub lint: fn(&Subject) -> Findings,
     /// New contents for files, with which the test has been seen to pass.
     pub update: fn(&Case, Goal) -> Result<Draft, String>,
 }

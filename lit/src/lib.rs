@@ -30,7 +30,7 @@ mod tools;
 mod update;
 mod watch;
 
-pub use authoring::{Author, Call};
+pub use authoring::{Author, Call, Findings};
 pub use init::init;
 pub use lint::{Subject, lint};
 pub use python::{LAUNCHER, is_foreign_launcher, write_launcher};

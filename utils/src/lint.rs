@@ -18,12 +18,12 @@ enum Target {
     File(PathBuf),
 }
 
-pub(crate) fn check_files(subject: &Subject) -> Vec<(Option<PathBuf>, Finding)> {
+pub(crate) fn check_files(subject: &Subject) -> lit::Findings {
     let source = subject.source;
     let parts =
         if source.contains_str("split-file") { split_file::places(source) } else { Vec::new() };
     let mut targets = vec![(Target::Test, Vec::new(), Vec::new())];
-    // Calls whose checks cannot be judged: they are meant to fail, or read a file that the test makes.
+    // Calls that cannot be judged: they are meant to fail, or read a file that the test makes.
     let (mut other_prefixes, mut is_all_unclear) = (Vec::new(), false);
     for call in &subject.calls {
         let Some(Usage { options, check_file, input_file, .. }) = Usage::of(call) else {

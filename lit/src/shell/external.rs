@@ -50,7 +50,15 @@ pub(crate) fn run(
         .filter(|_| explains)
         .and_then(|last| explain(last, &traced(&last.text), &err, &setup, &copy));
     let line = last.and_then(Command::line);
-    Ok(Finished { out, err, status: shell.status, timed_out, is_unresolved: false, line, blame })
+    Ok(Finished {
+        out,
+        err,
+        status: shell.status,
+        timed_out,
+        is_unresolved: false,
+        line,
+        blame: blame.map(Box::new),
+    })
 }
 
 const STATUSES: &str = "# exit statuses:";

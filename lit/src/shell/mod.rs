@@ -76,7 +76,7 @@ pub(crate) struct Finished {
     pub line: Option<u32>,
     /// The cause of a failure; or of none, a crash that the script let pass.
     #[serde(skip)]
-    pub blame: Option<Blame>,
+    pub blame: Option<Box<Blame>>,
 }
 
 /// What ends a script at once, whatever operator follows.
@@ -178,7 +178,7 @@ pub(crate) fn run(commands: &[Command], setup: Setup) -> Finished {
             blame
                 .output
                 .extend(lacking.map(|lacking| hint(lacking) + "\n").unwrap_or_default().bytes());
-            finished.blame = Some(Blame { line: command.line(), ..blame });
+            finished.blame = Some(Box::new(Blame { line: command.line(), ..blame }));
         } else if finished.status != 0 {
             finished.blame = None;
         }

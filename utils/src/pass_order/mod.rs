@@ -13,6 +13,7 @@ mod trace;
 use baseline::Baseline;
 use litkit_tool::{Host, Stream, describe, flags, github, replace_file};
 use rules::Rule;
+use serde_json::json;
 use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::PathBuf;
@@ -144,8 +145,8 @@ fn load(flags: &Flags, host: &mut dyn Host) -> Result<Baseline, String> {
 fn report(findings: &[Finding], flags: &Flags, host: &mut dyn Host) {
     let path = flags.baseline.clone().unwrap_or_else(|| "pass-order".into());
     if flags.json {
-        let entry = |Finding { kind, pass, line, message }: &Finding| serde_json::json!({ "kind": kind, "pass": pass, "line": line, "message": message });
-        let report = serde_json::json!({
+        let entry = |Finding { kind, pass, line, message }: &Finding| json!({ "kind": kind, "pass": pass, "line": line, "message": message });
+        let report = json!({
             "version": 1,
             "baseline": flags.baseline.as_ref().map(|path| path.to_string_lossy()),
             "passed": findings.is_empty(),

@@ -318,7 +318,8 @@ fn rewrite(
             _ if calls.len() == edits.len() => Ok(vec![own_prefix]),
             true => Ok(cover.into_iter().map(|(prefix, _)| prefix).collect()),
             false => Err(format!(
-                "RUN lines that share the prefix {own_prefix} now differ at '{}'; give each its own with --check-prefixes",
+                "RUN lines that share the prefix {own_prefix} now differ at '{}'; give each its \
+                 own with --check-prefixes",
                 written.pattern().as_bstr()
             )),
         }

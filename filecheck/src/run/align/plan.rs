@@ -223,14 +223,15 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// For each row that starts by defining a variable, the words of a few lines that match a use of it.
+/// For each row that starts by defining a variable: the words of a few lines that match its uses.
 fn users<'a>(rows: &[Row], places: &[Place], walk: &Walk<'a, '_>) -> Vec<Vec<Vec<&'a [u8]>>> {
     let checks = walk.run.checks;
     let of = |(number, row): (usize, &Row)| {
         let [Part::Open(_), _, Part::Define(at), ..] = checks.parts(row.directives[0]) else {
             return Vec::new();
         };
-        let is_use = |part: &Part| matches!(part, Part::Use(used, _) if *used == checks.definitions[*at].variable);
+        let variable = checks.definitions[*at].variable;
+        let is_use = |part: &Part| matches!(part, Part::Use(used, _) if *used == variable);
         let later = rows.iter().zip(places).skip(number + 1);
         let using = later.filter(|(row, _)| checks.parts(row.directives[0]).iter().any(is_use));
         let lines = using.filter_map(|(_, place)| place.filter(|(_, start)| start.is_some()));
