@@ -14,7 +14,7 @@ const WRITE: u8 = ModRef::Write as u8;
 const BOTH: u8 = READ | WRITE;
 
 /// What a call's attributes and bundles allow.
-fn call_effects(q: &Query, call: Inst) -> MemoryEffects {
+pub fn call_effects(q: &Query, call: Inst) -> MemoryEffects {
     let [own, callee] =
         attribute_lists(q.module, q.f, call).map(|list| list.function(q.cx).memory(q.cx));
     let of_bundle = |(tag, _): (&[u8], _)| {

@@ -16,5 +16,6 @@ pub mod dependence;
 mod linear;
 mod location;
 
+pub use access::call_effects;
 pub use alias::{Alias, Aliasing, Methods};
 pub use location::{Location, Size, Transfer};

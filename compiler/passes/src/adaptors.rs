@@ -4,21 +4,22 @@ use crate::log::Records;
 use crate::manager::{Step, run_all, text_of};
 use crate::pass::Role;
 use crate::{
-    Cache, CycleLevel, CycleUnit, FunctionLevel, FunctionUnit, Level, Log, LoopLevel, LoopUnit,
-    ModuleLevel, ModuleUnit, Preserved, Unit,
+    Cache, CycleLevel, CycleUnit, FunctionLevel, FunctionUnit, Level, Log, LoopLevel, LoopQueue,
+    LoopUnit, ModuleLevel, ModuleUnit, Preserved, Unit,
 };
 use litkit_analysis::Loops;
 use litkit_ir::{Function, Global, Module};
 use rayon::prelude::*;
 
-/// With fewer instructions, starting threads costs more than it saves.
-const PARALLEL_INSTRUCTIONS: usize = 20_000;
+/// With fewer instructions times passes, starting threads costs more than it saves.
+const PARALLEL_WORK: usize = 20_000;
 
 /// Passes for one function after another.
 pub(crate) struct EachFunction {
     /// `function`, with its parameters.
     pub keyword: String,
     pub manager: Step<FunctionLevel>,
+    pub passes: usize,
     /// Forget a function's analyses afterwards, to save memory.
     pub forgets: bool,
 }
@@ -106,10 +107,21 @@ impl EachFunction {
             let log = Log::new(session);
             (self.run(module, body, cache, &log), log.records.into_inner())
         };
-        let is_large =
-            work.iter().map(|(_, body)| body.inst_bound()).sum::<usize>() >= PARALLEL_INSTRUCTIONS;
+        let is_large = self.passes * work.iter().map(|(_, body)| body.inst_bound()).sum::<usize>()
+            >= PARALLEL_WORK;
         let results: Vec<(bool, Records)> = match is_large && work.len() > 1 {
-            true => work.par_iter_mut().map(run).collect(),
+            true => {
+                // The largest come first, so that no thread is left with one at the end.
+                let mut queue: Vec<_> = work.iter_mut().enumerate().collect();
+                queue.sort_by_key(|(_, (_, body))| std::cmp::Reverse(body.inst_bound()));
+                let mut done: Vec<_> = queue
+                    .into_iter()
+                    .par_bridge()
+                    .map(|(index, item)| (index, run(item)))
+                    .collect();
+                done.sort_by_key(|&(index, _)| index);
+                done.into_iter().map(|(_, result)| result).collect()
+            }
             false => work.iter_mut().map(run).collect(),
         };
         let mut changed = Vec::new();
@@ -156,17 +168,10 @@ impl EachLoop {
             Role::Container,
             move |unit: &mut FunctionUnit| {
                 let mut changed = preparation.apply(unit);
-                let loops = unit.get::<Loops>();
-                let nest =
-                    |&root: &_| if only_outermost { vec![root] } else { loops.inside_out(root) };
-                let order = loops.roots().iter().rev().flat_map(nest);
-                let mut pending: Vec<_> = order.map(|of| loops.header(of)).collect();
-                pending.reverse();
-                drop(loops);
-                while let Some(header) = pending.pop() {
-                    let Some(current) = unit.get::<Loops>().headed_by(header) else { continue };
-                    let (outer, pending, cache) = (unit.reborrow(), &mut pending, Cache::default());
-                    let mut inner = LoopUnit { outer, current, pending, former_name: None, cache };
+                let mut queue = LoopQueue::new(&unit.get::<Loops>(), only_outermost);
+                while let Some(current) = queue.next(unit) {
+                    let (outer, queue, cache) = (unit.reborrow(), &mut queue, Cache::default());
+                    let mut inner = LoopUnit { outer, current, queue, former_name: None, cache };
                     changed |= manager.apply(&mut inner);
                 }
                 Preserved::settled(changed)

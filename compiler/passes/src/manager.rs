@@ -46,6 +46,20 @@ impl<L: Level> Step<L> {
         })
     }
 
+    /// The same, but the others run only if the first has changed something.
+    pub(crate) fn if_changed(steps: Vec<Step<L>>) -> Self {
+        Step::new(
+            format!("if-changed({})", text_of(&steps)),
+            L::MANAGER,
+            Role::Container,
+            move |unit| {
+                let changed = run_all(&steps[..1], unit);
+                run_all(steps.iter().skip(1).filter(|_| changed), unit);
+                Preserved::settled(changed)
+            },
+        )
+    }
+
     /// Returns whether the IR has changed.
     pub(crate) fn apply(&self, unit: &mut L::Unit<'_>) -> bool {
         if unit.log().has_failed() || unit.is_gone() {

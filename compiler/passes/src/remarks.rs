@@ -2,8 +2,10 @@
 
 use crate::analyses::Hotness;
 use crate::{FunctionUnit, Log, Unit};
+use litkit_analysis::BlockFrequencies;
 use litkit_ir::{Block, Context, Field, Global, MdKind, Module, Node, NodeKind};
 pub use litkit_remarks::{Kind, Location, Pattern, Policy, Remark};
+use std::sync::Arc;
 
 /// The place that a `DILocation` or a `DISubprogram` stands for.
 pub fn location(cx: &'static Context, node: Option<Node>) -> Option<Location> {
@@ -46,10 +48,14 @@ impl Log {
 }
 
 impl FunctionUnit<'_> {
-    /// How often a block ran, if remarks are to say so. Ask before changing the function.
+    /// How often each block ran, if remarks are to say so. Ask before changing the function.
+    pub fn frequencies_for_remarks(&mut self) -> Option<Arc<BlockFrequencies>> {
+        self.log().options().remarks.with_hotness.then(|| self.get::<Hotness>().0.clone())?
+    }
+
+    /// The same for one block.
     pub fn hotness(&mut self, block: Block) -> Option<u64> {
-        let is_wanted = self.log().options().remarks.with_hotness;
-        is_wanted.then(|| self.get::<Hotness>().0.as_ref()?.count(block))?
+        self.frequencies_for_remarks()?.count(block)
     }
 
     /// Emits a remark about this function, at a `DILocation`.

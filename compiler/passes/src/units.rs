@@ -331,8 +331,7 @@ impl Unit for FunctionUnit<'_> {
 pub struct LoopUnit<'a> {
     pub outer: FunctionUnit<'a>,
     pub current: Loop,
-    /// The headers of the loops that are still to come, the next one last.
-    pub(crate) pending: &'a mut Vec<Block>,
+    pub queue: &'a mut crate::LoopQueue,
     /// What the loop was called, once it is gone.
     pub(crate) former_name: Option<BString>,
     pub(crate) cache: Cache,
@@ -343,24 +342,12 @@ impl LoopUnit<'_> {
         self.outer.cache.peek().expect("loop passes preserve the loops")
     }
 
-    /// Says that the loops have been rearranged. `header` is or was this one's. The nests at
-    /// `new_headers` come next.
-    pub fn restructured(&mut self, header: Block, new_headers: Vec<Block>) {
-        let loops = self.loops();
-        match loops.headed_by(header) {
+    /// Says that this loop, which has or had this header, may be gone or have another number.
+    pub fn find_again(&mut self, header: Block, name: BString) {
+        match self.loops().headed_by(header) {
             Some(current) => self.current = current,
-            None => self.former_name = Some(self.name_by(header)),
+            None => self.former_name = Some(name),
         }
-        for nest in new_headers.into_iter().rev().filter_map(|header| loops.headed_by(header)) {
-            self.pending
-                .extend(loops.inside_out(nest).into_iter().rev().map(|inner| loops.header(inner)));
-        }
-    }
-
-    fn name_by(&self, header: Block) -> BString {
-        let header = self.outer.function.name(header);
-        let header = if header.is_empty() { b"<unnamed loop>" } else { header };
-        [b"loop %", header, b" in function ", self.outer.name().as_bytes()].concat().into()
     }
 }
 
@@ -386,7 +373,12 @@ impl Unit for LoopUnit<'_> {
     }
 
     fn name(&self) -> BString {
-        self.former_name.clone().unwrap_or_else(|| self.name_by(self.loops().header(self.current)))
+        if let Some(name) = &self.former_name {
+            return name.clone();
+        }
+        let header = self.outer.function.name(self.loops().header(self.current));
+        let header = if header.is_empty() { b"<unnamed loop>" } else { header };
+        [b"loop %", header, b" in function ", self.outer.name().as_bytes()].concat().into()
     }
 
     fn is_gone(&self) -> bool {

@@ -1,19 +1,23 @@
 //! The passes that change IR: one module for each, and in `utils` what they share.
 
 mod adce;
+mod compact;
 mod dce;
 mod dse;
 mod early_cse;
 mod function_attrs;
 mod globaldce;
 mod gvn;
+mod infer_attrs;
 mod inline;
 mod instcombine;
 mod instsimplify;
 mod lcssa;
+mod licm;
 mod loop_rotate;
 mod loop_simplify;
 mod loops;
+mod lower_expect;
 mod mem2reg;
 mod pipelines;
 mod sccp;
@@ -21,30 +25,40 @@ mod simplify_cfg;
 mod sroa;
 mod unroll;
 mod utils;
+mod vectorize;
 
 use litkit_passes::Registry;
 
 pub const REGISTRY: Registry = Registry {
-    module: &[globaldce::PASS, globaldce::DROP_AVAILABLE, inline::ALWAYS, sccp::MODULE],
+    module: &[
+        globaldce::DROP_AVAILABLE,
+        globaldce::PASS,
+        infer_attrs::PASS,
+        inline::ALWAYS,
+        sccp::MODULE,
+    ],
     cycle: &[function_attrs::PASS, inline::PASS],
     function: &[
         adce::PASS,
+        compact::PASS,
         dce::PASS,
         dse::PASS,
         early_cse::PASS,
         gvn::PASS,
-        sccp::PASS,
-        sccp::CORRELATED,
         instcombine::PASS,
         instsimplify::PASS,
         lcssa::PASS,
         loop_simplify::PASS,
+        lower_expect::PASS,
         mem2reg::PASS,
+        sccp::CORRELATED,
+        sccp::PASS,
         simplify_cfg::PASS,
         sroa::PASS,
         unroll::PASS,
+        vectorize::PASS,
     ],
-    loops: &[loop_rotate::PASS, unroll::FULL],
+    loops: &[licm::PASS, loop_rotate::PASS, unroll::FULL],
     loop_nests: &[],
     loop_preparation: &[loop_simplify::PASS, lcssa::PASS],
     standard: Some(pipelines::standard),
@@ -54,8 +68,10 @@ pub const REGISTRY: Registry = Registry {
         gvn::SETTINGS,
         inline::SETTINGS,
         instcombine::SETTINGS,
+        licm::SETTINGS,
         loop_rotate::SETTINGS,
         simplify_cfg::SETTINGS,
         unroll::SETTINGS,
+        vectorize::SETTINGS,
     ],
 };

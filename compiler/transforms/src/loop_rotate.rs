@@ -5,7 +5,7 @@
 //! ```
 
 use crate::loops::hints::Hints;
-use crate::loops::{Shape, is_visible_in, join_blocks, size_of, split_exit};
+use crate::loops::{Shape, insert_on_edge, is_visible_in, join_blocks, size_of, split_exit};
 use crate::utils::branches::as_conditional;
 use crate::utils::clone::{Copies, copy_inst, mapped};
 use crate::utils::debug_info::replace_in_record;
@@ -230,7 +230,13 @@ impl Rotator<'_> {
             }
             for record in f.records_using(inst).collect::<Vec<_>>() {
                 let home = f.record_owner(record).map(|owner| f.block_of(owner));
-                if home != Some(shape.header) {
+                if let Some(phi) =
+                    phi.filter(|_| home == Some(shape.header) && f.opcode(inst) == Opcode::Phi)
+                {
+                    let content = f.copy_record(record);
+                    let copy = f.insert_record(content, f.insertion_point(body));
+                    replace_in_record(f, copy, old, phi.into());
+                } else if home != Some(shape.header) {
                     let known = phi.filter(|_| home.is_some_and(|home| shape.contains(home)));
                     replace_in_record(
                         f,
@@ -246,17 +252,20 @@ impl Rotator<'_> {
     /// Gives the loop a preheader and exits of its own again.
     fn separate_guard(&mut self, shape: &Shape, body: Block, exit: Block) {
         let (f, loops) = (&mut *self.f, &mut *self.loops);
-        split_exit(f, loops, body, &[shape.preheader], ".lr.ph")
-            .inspect(|&new| f.place_block_after(new, shape.preheader));
+        insert_on_edge(f, loops, shape.preheader, body, f.derived_name(body, ".lr.ph"));
         let mut others = distinct_predecessors(f, exit);
         others.retain(|from| shape.contains(*from) && *from != shape.header);
         let leaves_outer =
             loops.loop_of(shape.preheader).is_some_and(|outer| !loops.contains(outer, exit));
         for from in [shape.preheader, shape.header].into_iter().skip(usize::from(!leaves_outer)) {
-            if let Some(new) = split_exit(f, loops, exit, &[from], "") {
-                f.set_name(new, [f.name(from), b".", f.name(exit), b"_crit_edge"].concat());
-                f.set_location(end_of(f, new), f.location(end_of(f, from)));
-            }
+            let new = insert_on_edge(
+                f,
+                loops,
+                from,
+                exit,
+                [f.name(from), b".", f.name(exit), b"_crit_edge"].concat(),
+            );
+            f.place_block(new, Some(exit));
         }
         if !others.is_empty() {
             split_exit(f, loops, exit, &others, "split");

@@ -16,40 +16,43 @@ pub(crate) fn standard(level: &str) -> Option<String> {
         hoist-common-insts;sink-common-insts>";
     let rotate = if level == "Oz" { "loop-rotate<no-header-duplication>" } else { "loop-rotate" };
 
-    // Cleans up after the front end, so that the inliner sees true sizes.
-    let early = ["simplifycfg", "sroa", "early-cse"].join(",");
+    let vectorize = if matches!(level, "O1" | "Oz") {
+        ""
+    } else {
+        "if-changed(loop-vectorize,early-cse,instcombine),"
+    };
+
+    // Cleans up after the front end, so that constants can pass between functions.
+    let early = ["lower-expect", "simplifycfg", "sroa", "early-cse"].join(",");
     // Runs on each function once its callees are inlined.
     let simplification = [
-        "sroa",
-        "early-cse",
-        "correlated-propagation",
-        cfg,
+        "if-changed(sroa,early-cse)",
         "instcombine",
-        &format!("loop({rotate},loop-unroll-full)"),
-        "sroa",
+        cfg,
+        &format!("loop({rotate},licm)"),
+        "if-changed(loop(loop-unroll-full),sroa)",
         "gvn",
         "dse",
         "adce",
         "instcombine",
         merging_cfg,
+        "compact",
     ]
     .join(",");
     // What would stand in the way of inlining and of further simplification.
     let late = [
-        &format!("loop({rotate})"),
+        &format!("loop({rotate},licm)"),
+        &format!("{vectorize}if-changed(loop-unroll<{unroll_level}>,instcombine)"),
         last_cfg,
-        &format!("loop-unroll<{unroll_level}>"),
-        "instcombine",
-        cfg,
     ]
     .join(",");
     let all = [
-        &format!("function<eager-inv>({early})"),
+        "inferattrs",
+        &format!("function<eager-inv>({early},compact)"),
         "ipsccp",
-        &format!("function<eager-inv>(instcombine,{cfg})"),
         "always-inline",
         &format!(
-            "cgscc(devirt<4>(inline<threshold={inline_threshold}>,\
+            "cgscc<waves>(devirt<4>(inline<threshold={inline_threshold}>,\
              function<eager-inv;no-rerun>({simplification}),function-attrs))"
         ),
         "elim-avail-extern",

@@ -3,6 +3,7 @@
 //! An instruction is first created, then inserted. Handles stay valid, and are not used again,
 //! after what they name is erased.
 
+mod compact;
 mod insts;
 mod names;
 mod order;

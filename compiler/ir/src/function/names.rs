@@ -133,6 +133,12 @@ impl Function {
         }
     }
 
+    /// Gives a value a name that is in the table already.
+    pub(super) fn adopt_name(&mut self, value: Value, name: Option<Name>) {
+        name.inspect(|&name| self.names.entries[name].owner = value);
+        self.name_slot(value).into_iter().for_each(|slot| *slot = name);
+    }
+
     pub fn clear_name(&mut self, value: impl Into<Value>) {
         self.set_name(value, "");
     }

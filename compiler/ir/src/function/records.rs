@@ -160,6 +160,11 @@ impl Function {
         self.set_use(Use::new(slot), value);
     }
 
+    /// Whether any wrapper was ever made, as a quick way out.
+    pub fn may_wrap_values(&self) -> bool {
+        !self.wrapped.is_empty()
+    }
+
     pub fn is_arg_list(&self, wrapped: Wrapped) -> bool {
         self.wrapped[wrapped].is_list
     }

@@ -210,7 +210,7 @@ impl Module {
         self[global].intrinsic = Intrinsic::find(self.cx.text(symbol));
     }
 
-    /// Removes globals that only metadata refers to any more; there they become null. It walks all
+    /// Removes globals that only metadata refers to any more; there they become null or poison. It walks all
     /// metadata, so gather them first.
     pub fn remove(&mut self, globals: &[Global]) {
         if globals.is_empty() {
@@ -225,16 +225,23 @@ impl Module {
             group.retain(|global| self.globals[global.index()].listed);
         }
         let (cx, gone) = (self.cx, globals.iter().copied().collect::<FxHashSet<_>>());
-        cx.map_node_constants(|constant| {
-            let mut parts = vec![constant];
+        let names_gone = |constant: Constant| {
+            let mut parts = smallvec::SmallVec::<[_; 8]>::from_slice(&[constant]);
             while let Some(part) = parts.pop() {
                 if part.as_global().is_some_and(|global| gone.contains(&global)) {
-                    return Metadata::NULL;
+                    return true;
                 }
                 parts.extend(cx.constant_operands(part));
             }
-            constant.into()
-        });
+            false
+        };
+        cx.map_node_constants(|old| if names_gone(old) { Metadata::NULL } else { old.into() });
+        for body in self.bodies_mut().filter(|body| body.may_wrap_values()) {
+            body.map_shared_operands(|value| {
+                let stale = value.as_constant().filter(|&constant| names_gone(constant));
+                stale.map_or(value, |constant| cx.poison(cx.constant_type(constant)).into())
+            });
+        }
     }
 
     /// The function with this name, declared if there is none, while `user` is being changed.

@@ -3,7 +3,7 @@
 use super::registry::{Names, Registry};
 use super::syntax::{Element, parse};
 use crate::adaptors::{EachFunction, EachLoop};
-use crate::cycles::{each_cycle, while_devirtualizing};
+use crate::cycles::{each_cycle, each_wave, while_devirtualizing};
 use crate::manager::Step;
 use crate::{CycleLevel, FunctionLevel, Level, LoopLevel, ModuleLevel};
 use std::slice::from_ref;
@@ -52,6 +52,9 @@ impl Registry {
                 let text = text.ok_or_else(|| format!("invalid optimization level '{level}'"))?;
                 self.module_steps(&parse(&text)?).map(Some)
             }
+            "cgscc<waves>" if !inner.is_empty() => {
+                one(each_wave(Step::manager(self.cycle_steps(inner)?)))
+            }
             "cgscc" if !inner.is_empty() => {
                 one(each_cycle(Step::manager(self.cycle_steps(inner)?)))
             }
@@ -87,6 +90,7 @@ impl Registry {
     fn function_steps(&self, elements: &[Element]) -> Steps<FunctionLevel> {
         collect(elements, &self.for_functions(), |element, inner| match element.name {
             "function" if !inner.is_empty() => self.function_steps(inner).map(Some),
+            "if-changed" if !inner.is_empty() => one(Step::if_changed(self.function_steps(inner)?)),
             name @ ("loop" | "loop-mssa") if !inner.is_empty() => one(self.each_loop(name, inner)?),
             _ if self.is_loop_pass(element) => one(self.each_loop("loop", from_ref(element))?),
             _ => Ok(None),
@@ -137,6 +141,7 @@ impl<L: Level> Names<L> {
 fn around(keyword: &str, steps: Vec<Step<FunctionLevel>>) -> EachFunction {
     EachFunction {
         keyword: keyword.into(),
+        passes: steps.len(),
         manager: Step::manager(steps),
         forgets: keyword.contains("eager-inv"),
     }

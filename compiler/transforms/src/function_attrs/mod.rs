@@ -58,7 +58,15 @@ struct Cycle<'a> {
 }
 
 fn run(unit: &mut CycleUnit) -> Preserved {
-    let module = &*unit.outer.module;
+    let changed = unit
+        .cycles()
+        .iter()
+        .fold(false, |changed, cycle| changed | infer(unit.outer.module, cycle));
+    // An analysis that did not know of an attribute is still right.
+    Preserved::after_inner_passes(changed)
+}
+
+fn infer(module: &Module, functions: &[Global]) -> bool {
     let is_open = |&function: &Global| {
         let attrs = module[function].attrs().function(module.cx);
         is_exact(module, function)
@@ -67,7 +75,7 @@ fn run(unit: &mut CycleUnit) -> Preserved {
                 .any(|&attr| attrs.has(module.cx, attr))
     };
     let bodies: Vec<_> =
-        unit.functions.iter().copied().filter(is_open).filter_map(|f| module.body(f)).collect();
+        functions.iter().copied().filter(is_open).filter_map(|f| module.body(f)).collect();
     let attributes =
         |bodies: &[&Function]| Vec::from_iter(bodies.iter().map(|f| module[f.global()].attrs()));
     let before = attributes(&bodies);
@@ -81,9 +89,8 @@ fn run(unit: &mut CycleUnit) -> Preserved {
             && may_write_memory(module, f, inst)
     });
     cycle.infer_together(Attr::NoSync, |f, inst| may_synchronize(module, f, inst));
-    cycle.bodies.iter().for_each(|f| cycle.infer_alone(f, unit.functions.len() == 1));
-    // An analysis that did not know of an attribute is still right.
-    Preserved::after_inner_passes(before != attributes(&cycle.bodies))
+    cycle.bodies.iter().for_each(|f| cycle.infer_alone(f, functions.len() == 1));
+    before != attributes(&cycle.bodies)
 }
 
 fn may_throw(module: &Module, f: &Function, inst: Inst) -> bool {

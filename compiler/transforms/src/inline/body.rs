@@ -156,6 +156,27 @@ fn expand(
     Inlined { pairs, results }
 }
 
+/// Cuts a block in two, and names the second part. The shorter part moves, or a block of many calls
+/// would move once for each.
+fn split_before(f: &mut Function, call: Inst, name: &[u8]) -> (Block, Block) {
+    const LONG: usize = 256;
+    let block = f.block_of(call);
+    let after = std::iter::successors(Some(call), |&inst| f.next_inst(inst)).skip(LONG);
+    let is_tail_long = f.insts(block).zip(after).any(|(inst, _)| inst == call);
+    if !is_tail_long || f.is_address_taken(block) {
+        return (block, f.split_block(Position::Before(call), name));
+    }
+    let head = f.add_block("", Some(block));
+    f.replace_uses_if(block, head, |_, _| true);
+    f.take_name(head, block);
+    f.set_name(block, name);
+    while let Some(inst) = f.first_inst(block).filter(|&inst| inst != call) {
+        f.move_with_records(inst, Position::End(head));
+    }
+    f.builder(Position::End(head)).jump(block);
+    (head, block)
+}
+
 impl Inlining<'_> {
     pub(super) fn new_blocks(&self) -> Vec<Block> {
         std::iter::successors(Some(self.first), |&block| self.f.next_block(block)).collect()
@@ -283,7 +304,7 @@ impl Inlining<'_> {
         let blocks = self.new_blocks();
         let f = &mut *self.f;
         let name = [self.module.name(self.callee.global()), b".exit"].concat();
-        let rest = f.split_block(Position::Before(call), name);
+        let (home, rest) = split_before(f, call, &name);
         f.set_target(end_of(f, home), 0, first);
         blocks.into_iter().for_each(|block| f.place_block(block, Some(rest)));
         if let Some(&last) = returns.last().filter(|_| is_invoke) {

@@ -76,6 +76,26 @@ impl Affine {
         Int::of(self.bits, self.step).signed()
     }
 
+    /// The one pointer that an address is an offset from.
+    pub(crate) fn pointer(&self, f: &Function) -> Option<Value> {
+        let mut pointers = self.terms.iter().filter(|term| f.ty(term.0.value).is_ptr());
+        pointers
+            .next()
+            .filter(|term| term.1 == 1 && pointers.next().is_none())
+            .map(|term| term.0.value)
+    }
+
+    /// Computes an address that does not depend on the round, from its [`Self::pointer`].
+    pub(crate) fn emit_pointer(mut self, out: &mut Emitter, pointer: Value) -> Value {
+        self.terms.retain(|term| term.0.value != pointer);
+        let offset = self.emit(out);
+        if out.f.cx.as_u64(offset) == Some(0) {
+            pointer
+        } else {
+            out.address(Type::I8, Flags::empty(), &[pointer, offset], "")
+        }
+    }
+
     /// Computes one that does not depend on the round, as an integer.
     pub(crate) fn emit(&self, out: &mut Emitter) -> Value {
         let (ty, mut sum) = (Type::int(self.bits), None);

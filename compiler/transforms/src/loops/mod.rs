@@ -12,6 +12,7 @@ use crate::utils::blocks::split_predecessors;
 use crate::utils::cost::{cost, ephemeral, is_real_call};
 use crate::utils::merging::append_to_predecessor;
 use crate::utils::phis::{add_phi, phis_of};
+use crate::utils::terminators::end_of;
 use litkit_analysis::effects::call_has;
 use litkit_analysis::{Loops, exit_blocks, preheader, single_latch};
 use litkit_graph::{DominatorTree, Graph, Loop, reverse_postorder};
@@ -108,6 +109,15 @@ impl Shape {
         self.blocks.iter().flat_map(|&block| f.insts(block))
     }
 
+    /// Whether the back edge is its only cycle.
+    pub(crate) fn is_acyclic(&self, f: &Function) -> bool {
+        let mut seen = rustc_hash::FxHashSet::default();
+        self.blocks.iter().all(|&block| {
+            seen.insert(block)
+                && f.successors(block).all(|to| to == self.header || !seen.contains(&to))
+        })
+    }
+
     pub(crate) fn is_exiting(&self, f: &Function, block: Block) -> bool {
         f.successors(block).any(|target| !self.contains(target))
     }
@@ -159,18 +169,36 @@ pub(crate) fn split_exit(
     suffix: &str,
 ) -> Option<Block> {
     let new = split_predecessors(f, loops, &|_| true, target, sources, suffix)?;
+    close_values(f, loops, new, target);
+    Some(new)
+}
+
+/// The same for the one edge of a branch. The new block follows its source.
+pub(crate) fn insert_on_edge(
+    f: &mut Function,
+    loops: &mut Loops,
+    from: Block,
+    to: Block,
+    name: impl AsRef<[u8]>,
+) -> Block {
+    let (new, branch) = (f.add_block(name, f.next_block(from)), end_of(f, from));
+    let jump = f.builder(Position::End(new)).jump(to);
+    f.set_location(jump, f.location(branch));
+    f.replace_target(branch, to, new);
+    f.rename_in_phis(to, from, new);
+    let home = loops.enclosing(from).find(|&around| loops.contains(around, to));
+    loops.add_node(new, home);
+    close_values(f, loops, new, to);
+    new
+}
+
+fn close_values(f: &mut Function, loops: &Loops, new: Block, target: Block) {
     for phi in phis_of(f, target) {
         let Some(index) = f.incoming_index(phi, new) else { continue };
         let value = f.operand(phi, index);
         if !is_visible_in(f, loops, value, new) {
-            let closed = add_phi(f, f.insertion_point(new), f.ty(phi), "split");
-            f.insert(
-                closed,
-                f.phis(new)
-                    .filter(|&other| other != closed)
-                    .last()
-                    .map_or(Position::Start(new), Position::After),
-            );
+            let at = f.first_non_phi(new).map_or(Position::End(new), Position::BeforeRecords);
+            let closed = add_phi(f, at, f.ty(phi), "split");
             f.predecessors(new)
                 .collect::<Vec<_>>()
                 .into_iter()
@@ -178,7 +206,6 @@ pub(crate) fn split_exit(
             f.set_operand(phi, index, closed);
         }
     }
-    Some(new)
 }
 
 /// Whether a block can use a value without a phi that leads it out of a loop.

@@ -17,6 +17,9 @@ use litkit_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+/// Each merge writes the whole switch anew, so a larger one takes in no more.
+const MAX_CASES: usize = 256;
+
 /// A terminator seen as a switch. Each edge has its weight.
 struct Cases {
     default: (Block, u64),
@@ -138,6 +141,7 @@ impl Simplifier<'_> {
     fn merge_into(&mut self, from: Block, block: Block, value: Value) -> Applied {
         let f = &mut *self.f;
         let (first, second) = (end_of(f, from), end_of(f, block));
+        ensure(f.operands(first).len() / 2 <= MAX_CASES)?;
         let reached: FxHashSet<_> = f.targets(first).collect();
         for shared in distinct(f.targets(second).filter(|target| reached.contains(target))) {
             if f.phis(shared).any(|phi| f.incoming_value(phi, from) != f.incoming_value(phi, block))

@@ -11,6 +11,8 @@ use litkit_ir::{
     Access, Align, Detail, Function, Inst, MdKind, Metadata, Node, Op, Opcode, Position, Type,
     Value,
 };
+use litkit_values::Query;
+use litkit_values::metadata::for_retyped_load;
 use rustc_hash::FxHashSet;
 use std::ops::Range;
 
@@ -213,9 +215,8 @@ impl Part<'_> {
                 let (pointer, align) = self.own_pointer();
                 let load = self.load_from(own, pointer, align, "load");
                 if !self.is_split() && !is_past_end {
-                    if own == ty {
-                        self.out.f.set_attachments(load, self.out.f.attachments(user));
-                    }
+                    let facts = for_retyped_load(&Query::new(module, self.out.f), user, own);
+                    self.out.f.set_attachments(load, facts);
                 }
                 load.into()
             }

@@ -14,10 +14,9 @@ use crate::{lcssa, loop_simplify};
 use litkit_analysis::Loops;
 use litkit_analysis::loop_hints::start_location;
 use litkit_graph::Loop;
-use litkit_ir::Block;
 use litkit_passes::remarks::Kind;
 use litkit_passes::{
-    FunctionLevel, FunctionPass, FunctionUnit, LoopPass, LoopUnit, Preserved, Run, Unit,
+    FunctionLevel, FunctionPass, FunctionUnit, LoopPass, LoopQueue, LoopUnit, Preserved, Run, Unit,
 };
 use plan::{Permissions, Plan, Planner};
 
@@ -43,13 +42,9 @@ fn run(unit: &mut FunctionUnit, permissions: Permissions) -> Preserved {
         return Preserved::ALL;
     }
     let mut changed = normalize(unit);
-    let loops = unit.get::<Loops>();
-    let nests = loops.roots().iter().rev().flat_map(|&root| loops.inside_out(root));
-    let headers: Vec<Block> = nests.map(|id| loops.header(id)).collect();
-    drop(loops);
-    for header in headers {
-        let id = unit.get::<Loops>().headed_by(header);
-        changed |= id.is_some_and(|id| unroll(unit, id, permissions).is_some());
+    let mut queue = LoopQueue::new(&unit.get::<Loops>(), false);
+    while let Some(id) = queue.next(unit) {
+        changed |= unroll(unit, &mut queue, id, permissions).is_some();
     }
     Preserved::NONE.if_changed(changed)
 }
@@ -64,16 +59,19 @@ pub(crate) fn normalize(unit: &mut FunctionUnit) -> bool {
 }
 
 fn run_on_loop(unit: &mut LoopUnit) -> Preserved {
-    let header = unit.loops().header(unit.current);
-    let Some(new_headers) = unroll(&mut unit.outer, unit.current, Permissions::ONLY_FULL) else {
-        return Preserved::ALL;
-    };
-    unit.restructured(header, new_headers);
-    Preserved::NONE
+    let (header, name) = (unit.loops().header(unit.current), unit.name());
+    let changed =
+        unroll(&mut unit.outer, unit.queue, unit.current, Permissions::ONLY_FULL).is_some();
+    unit.find_again(header, name);
+    Preserved::NONE.if_changed(changed)
 }
 
-/// If it has done anything, returns the headers of the inner loops that have moved up a level.
-fn unroll(unit: &mut FunctionUnit, id: Loop, permissions: Permissions) -> Option<Vec<Block>> {
+fn unroll(
+    unit: &mut FunctionUnit,
+    queue: &mut LoopQueue,
+    id: Loop,
+    permissions: Permissions,
+) -> Option<()> {
     let loops = unit.get::<Loops>();
     let (module, f) = (unit.module, &*unit.function);
     let mut shape = Shape::of(f, &loops, id)?;
@@ -81,6 +79,7 @@ fn unroll(unit: &mut FunctionUnit, id: Loop, permissions: Permissions) -> Option
     let planner =
         Planner::new(Evolution { module, f, shape: &shape }, unit.log, permissions, is_innermost)?;
     let (plan, exits, is_explicit) = (planner.plan()?, planner.exits, planner.is_explicit);
+    let around = loops.enclosing(shape.header).collect();
     drop(loops);
     let hotness = unit.hotness(shape.header);
     let say = |unit: &FunctionUnit, name, before: &str, key, count: u64, after: &str| {
@@ -132,11 +131,10 @@ fn unroll(unit: &mut FunctionUnit, id: Loop, permissions: Permissions) -> Option
         replace_hints(f, latch, &["unroll."], &[("unroll.disable", None)]);
     }
     unit.put(loops);
-    unit.invalidate(&if is_stale { Preserved::NONE } else { Preserved::NONE.and::<Loops>() });
+    unit.invalidate(&Preserved::NONE.and::<Loops>());
     if is_stale {
-        crate::utils::unreachable::erase_unconnected_blocks(unit.function);
-        normalize(unit);
-        unit.get::<Loops>();
+        let visited_again = moved_up.into_iter().rev().filter(|_| permissions.only_full);
+        queue.outdate(unit, around, visited_again.collect(), normalize);
     }
     match plan {
         Plan::Peel(count) => {
@@ -162,5 +160,5 @@ fn unroll(unit: &mut FunctionUnit, id: Loop, permissions: Permissions) -> Option
             " with run-time trip count",
         ),
     }
-    Some(moved_up)
+    Some(())
 }

@@ -86,7 +86,7 @@ pub(super) struct Permissions {
     runtime: Option<bool>,
     upper_bound: Option<bool>,
     peeling: Option<bool>,
-    only_full: bool,
+    pub only_full: bool,
 }
 
 impl Permissions {

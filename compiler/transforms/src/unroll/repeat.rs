@@ -163,9 +163,7 @@ impl Unroller<'_> {
             .flat_map(|&block| f.insts(block))
             .collect();
         for &inst in &insts {
-            let is_visible = |&value: &Value| {
-                self.is_stale || is_visible_in(f, self.loops, value, f.block_of(inst))
-            };
+            let is_visible = |&value: &Value| is_visible_in(f, self.loops, value, f.block_of(inst));
             if let Some(value) = simplified(module, f, inst).filter(is_visible) {
                 f.replace_all_uses(inst, value);
             } else {

@@ -63,13 +63,8 @@ fn sweep(f: &mut Function, mut prune: impl FnMut(&mut Function, Block) -> bool) 
     changed || !dead.is_empty()
 }
 
-/// Erases the blocks to which no edges lead from the entry.
-pub(crate) fn erase_unconnected_blocks(f: &mut Function) -> bool {
-    sweep(f, |_, _| false)
-}
-
-/// The same, after cutting off what follows undefined behaviour or a call that does not return, and
-/// the edges that cannot be taken.
+/// Erases the blocks that cannot run, after cutting off what follows undefined behaviour or a call
+/// that does not return, and the edges that cannot be taken.
 pub(crate) fn remove_unreachable_blocks(module: &Module, f: &mut Function) -> bool {
     sweep(f, |f, block| {
         let dead = f.insts(block).find_map(|inst| first_dead(module, f, inst));

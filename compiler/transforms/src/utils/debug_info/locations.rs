@@ -1,6 +1,6 @@
 //! Source locations for instructions that stand for others.
 
-use litkit_ir::{Context, Field, Node, NodeKind};
+use litkit_ir::{Context, Field, Function, Inst, MdKind, Module, Node, NodeKind};
 use std::iter::successors;
 
 /// Malformed metadata may have cycles; no real chain of scopes or inlined calls is this long.
@@ -67,4 +67,15 @@ pub(crate) fn merged_location(
 pub(super) fn without_line(cx: &'static Context, location: Option<Node>) -> Option<Node> {
     let location = cx.node(location?);
     Some(cx.location(0, 0, location.node(Field::Scope)?, location.node(Field::InlinedAt)))
+}
+
+/// For an instruction that has moved to where its line would mislead. A call keeps a scope, since
+/// it may yet be inlined.
+pub(crate) fn drop_location(module: &Module, f: &mut Function, inst: Inst) {
+    let is_real_call = f.opcode(inst).is_call() && module.called_intrinsic(f, inst).is_none();
+    let scope = module[f.global()]
+        .attachments
+        .get(f.cx, MdKind::DBG)
+        .filter(|_| is_real_call && f.location(inst).is_some());
+    f.set_location(inst, scope.map(|scope| f.cx.location(0, 0, scope, None)));
 }

@@ -4,7 +4,7 @@ mod locations;
 mod salvage;
 mod variables;
 
-pub(crate) use locations::merged_location;
+pub(crate) use locations::{drop_location, merged_location};
 pub(crate) use salvage::salvage;
 pub(crate) use variables::{Described, split_declaration};
 

@@ -1,0 +1,66 @@
+; RUN: opt -S -passes=loop-vectorize %s | FileCheck %s
+; RUN: opt -disable-output -passes=loop-vectorize -pass-remarks=vec -pass-remarks-analysis=vec %s 2>&1 | FileCheck %s --check-prefix=REMARK
+
+target triple = "aarch64-unknown-linux-gnu"
+
+; CHECK-LABEL: @may_overlap(
+; CHECK:       %diff.check = icmp ult i64 {{.*}}, 31
+; CHECK-COUNT-2: load <4 x i32>
+; CHECK-COUNT-2: store <4 x i32>
+; REMARK: vectorized loop (vectorization width: 4, interleaved count: 2)
+define void @may_overlap(ptr %to, ptr %from, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %source = getelementptr inbounds i32, ptr %from, i64 %i
+  %target = getelementptr inbounds i32, ptr %to, i64 %i
+  %v = load i32, ptr %source
+  store i32 %v, ptr %target
+  %next = add i64 %i, 1
+  %more = icmp ne i64 %next, %n
+  br i1 %more, label %loop, label %exit
+exit:
+  ret void
+}
+
+; A lane's sum may overflow where the whole does not, so nsw goes.
+; CHECK-LABEL: @sums(
+; CHECK: = add <4 x i32> %vec.phi
+; CHECK: @llvm.vector.reduce.add.v4i32
+; REMARK: vectorized loop
+define i32 @sums(ptr %from, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %sum = phi i32 [ 5, %entry ], [ %total, %loop ]
+  %source = getelementptr inbounds i32, ptr %from, i64 %i
+  %v = load i32, ptr %source
+  %total = add nsw i32 %sum, %v
+  %next = add i64 %i, 1
+  %more = icmp ne i64 %next, %n
+  br i1 %more, label %loop, label %exit
+exit:
+  ret i32 %total
+}
+
+; CHECK-LABEL: @reads_what_it_wrote(
+; CHECK-NOT: x i32>
+; CHECK: ret void
+; REMARK: loop not vectorized: unsafe dependent memory operations in loop
+define void @reads_what_it_wrote(ptr %p, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %next = add i64 %i, 1
+  %source = getelementptr inbounds i32, ptr %p, i64 %i
+  %target = getelementptr inbounds i32, ptr %p, i64 %next
+  %v = load i32, ptr %source
+  store i32 %v, ptr %target
+  %more = icmp ne i64 %next, %n
+  br i1 %more, label %loop, label %exit
+exit:
+  ret void
+}
