@@ -13,7 +13,9 @@ mod inline;
 mod instcombine;
 mod instsimplify;
 mod lcssa;
+mod indvars;
 mod licm;
+mod loop_deletion;
 mod loop_rotate;
 mod loop_simplify;
 mod loops;
@@ -58,7 +60,7 @@ pub const REGISTRY: Registry = Registry {
         unroll::PASS,
         vectorize::PASS,
     ],
-    loops: &[licm::PASS, loop_rotate::PASS, unroll::FULL],
+    loops: &[indvars::PASS, licm::PASS, loop_deletion::PASS, loop_rotate::PASS, unroll::FULL],
     loop_nests: &[],
     loop_preparation: &[loop_simplify::PASS, lcssa::PASS],
     standard: Some(pipelines::standard),

@@ -29,7 +29,7 @@ pub(crate) fn standard(level: &str) -> Option<String> {
         "if-changed(sroa,early-cse)",
         "instcombine",
         cfg,
-        &format!("loop({rotate},licm)"),
+        &format!("loop({rotate},licm,indvars,loop-deletion)"),
         "if-changed(loop(loop-unroll-full),sroa)",
         "gvn",
         "dse",

@@ -11,6 +11,9 @@ use litkit_ir::{Block, Flags, Inst, Intrinsic, Opcode, Predicate, Type, Value};
 use litkit_values::{Comparison, Int};
 use rustc_hash::FxHashMap;
 
+/// Of `and`s and `or`s in a condition.
+const MAX_DEPTH: u32 = 4;
+
 /// The number of strides from one value up to another.
 pub(crate) struct Count {
     from: Affine,
@@ -80,7 +83,7 @@ impl Evolution<'_> {
         else {
             return ExitCount::default();
         };
-        self.count_while(condition, shape.contains(yes), 4)
+        self.count_while(condition, shape.contains(yes), MAX_DEPTH)
     }
 
     /// The loop goes on while `condition` is `holds`.
@@ -96,7 +99,7 @@ impl Evolution<'_> {
             };
         }
         let formula =
-            self.f.as_opcode(condition, Opcode::ICmp).and_then(|test| self.formula(test, holds));
+            self.f.as_opcode(condition, Opcode::ICmp).and_then(|test| self.formula(test, holds, depth == MAX_DEPTH));
         let exact = formula
             .as_ref()
             .and_then(|count| self.bound(count, true))
@@ -104,7 +107,8 @@ impl Evolution<'_> {
         ExitCount { exact, most: exact.or_else(|| self.bound(formula.as_ref()?, false)), formula }
     }
 
-    fn formula(&self, test: Inst, holds: bool) -> Option<Count> {
+    /// For a loop that goes on while `test` is `holds`. With `is_whole`, that is all of an exit's condition.
+    pub(crate) fn formula(&self, test: Inst, holds: bool, is_whole: bool) -> Option<Count> {
         let (f, stated) = (self.f, self.f.op(test).predicate()?);
         let (mut counter, mut limit) = (self.of(f.operand(test, 0))?, self.of(f.operand(test, 1))?);
         let mut predicate = if holds { stated } else { stated.inverse() };
@@ -119,8 +123,7 @@ impl Evolution<'_> {
                 self.shape.exiting(f).len() == 1
                     && self.shape.insts(f).all(|inst| always_continues(self.module, f, inst))
             };
-            counter.step == step
-                && sides.iter().any(|&side| counter.is_exact[side])
+            is_whole && counter.step == step && sides.iter().any(|&side| counter.is_exact[side])
                 && has_one_end()
         };
         let (start, stride) = (counter.at(0), step.unsigned_abs() as u64);

@@ -124,6 +124,18 @@ impl Affine {
     }
 }
 
+/// `start + rounds * step`, for an integer or a pointer.
+pub(crate) fn advanced(out: &mut Emitter, start: Value, rounds: Value, step: i64) -> Value {
+    let ty = Some(out.f.ty(start)).filter(|ty| ty.is_int()).unwrap_or(Type::I64);
+    let rounds = out.resize(rounds, ty, false, "");
+    let moved =
+        if step == 1 { rounds } else { out.binary(Opcode::Mul, rounds, out.int(ty, step), "") };
+    match out.f.ty(start).is_ptr() {
+        true => out.address(Type::I8, Flags::empty(), &[start, moved], ""),
+        false => out.binary(Opcode::Add, start, moved, ""),
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Evolution<'a> {
     pub module: &'a Module,

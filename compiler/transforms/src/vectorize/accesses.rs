@@ -21,15 +21,19 @@ pub(super) struct Stream {
     pub members: Vec<Inst>,
     /// The member in whose place all are done: the first load, or the last store.
     pub leader: Inst,
-    /// Where in the loop the first and the last member are.
-    pub first_order: usize,
-    pub last_order: usize,
+    /// Where in the loop each member is.
+    pub orders: Vec<usize>,
 }
 
 impl Stream {
     /// The bytes that one round accesses.
     pub(super) fn span(&self) -> i128 {
         self.size * self.members.len() as i128
+    }
+
+    /// Where in the loop its first or its last member is.
+    pub(super) fn order(&self, is_last: bool) -> Option<usize> {
+        if is_last { self.orders.iter().max() } else { self.orders.iter().min() }.copied()
     }
 
     /// Whether it has to be done lane by lane.
@@ -68,8 +72,7 @@ pub(super) fn streams(evolution: &Evolution) -> Result<Vec<Stream>, Refusal> {
             is_store,
             members: vec![inst],
             leader: inst,
-            first_order: order,
-            last_order: order,
+            orders: vec![order],
         });
     }
     let mut streams = Vec::new();
@@ -77,7 +80,7 @@ pub(super) fn streams(evolution: &Evolution) -> Result<Vec<Stream>, Refusal> {
         streams.push(take_interleaved(&mut singles).unwrap_or_else(|| singles.remove(0)));
     }
     streams
-        .sort_by_key(|stream| if stream.is_store { stream.last_order } else { stream.first_order });
+        .sort_by_key(|stream| stream.order(stream.is_store));
     Ok(streams)
 }
 
@@ -104,8 +107,7 @@ fn take_interleaved(singles: &mut Vec<Stream>) -> Option<Stream> {
     let group = Stream {
         start: singles[places[0]].start.clone(),
         members,
-        first_order: earliest.first_order,
-        last_order: latest.last_order,
+        orders: places.iter().map(|&place| singles[place].orders[0]).collect(),
         ..*leader
     };
     singles.retain(|single| !group.members.contains(&single.leader));

@@ -48,9 +48,12 @@ pub(super) fn overlap_checks(
 
 fn check(early: &Stream, late: &Stream, lanes: i128) -> Result<Option<Check>, Refusal> {
     let (step, distance) = (early.start.stride(), late.start.minus(&early.start).ok_or(UNSAFE)?);
+    let is_in_place = distance.as_constant().is_some_and(|distance| distance == 0)
+        && (early.size, early.span()) == (late.size, late.span())
+        && early.orders.iter().zip(&late.orders).all(|(load, store)| load < store);
     // The members of a group move: loads up and stores down. That keeps only this order.
     let keeps_order = early.members.len() + late.members.len() == 2
-        || !early.is_store && early.last_order < late.first_order;
+        || !early.is_store && (early.order(true) < late.order(false) || is_in_place);
     if step != late.start.stride() || !keeps_order {
         let ends = [early, late].map(|stream| (stream.start.clone(), stream.span()));
         return if distance.terms.is_empty() && step == late.start.stride() {

@@ -4,7 +4,7 @@ use super::plan::Plan;
 use super::reductions::Reduction;
 use super::widen::Widener;
 use crate::loops::hints::replace_hints;
-use crate::loops::{Evolution, Shape};
+use crate::loops::{Evolution, Shape, advanced};
 use crate::utils::calls::call_intrinsic;
 use crate::utils::emit::Emitter;
 use crate::utils::phis::add_phi;
@@ -119,18 +119,6 @@ pub(super) fn build(module: &Module, f: &mut Function, shape: &Shape, plan: &Pla
             &["vectorize.", "interleave."],
             &[("isvectorized", Some(1)), ("unroll.runtime.disable", None)],
         );
-    }
-}
-
-/// `start + rounds * step`, for an integer or a pointer.
-pub(super) fn advanced(out: &mut Emitter, start: Value, rounds: Value, step: i64) -> Value {
-    let ty = Some(out.f.ty(start)).filter(|ty| ty.is_int()).unwrap_or(Type::I64);
-    let rounds = out.resize(rounds, ty, false, "");
-    let moved =
-        if step == 1 { rounds } else { out.binary(Opcode::Mul, rounds, out.int(ty, step), "") };
-    match out.f.ty(start).is_ptr() {
-        true => out.address(Type::I8, Flags::empty(), &[start, moved], ""),
-        false => out.binary(Opcode::Add, start, moved, ""),
     }
 }
 

@@ -4,8 +4,7 @@
 use super::accesses::Stream;
 use super::plan::Plan;
 use super::reductions::Reduction;
-use super::skeleton::advanced;
-use crate::loops::{Affine, Shape};
+use crate::loops::{Affine, Shape, advanced};
 use crate::utils::branches::as_conditional;
 use crate::utils::calls::call_intrinsic;
 use crate::utils::emit::Emitter;
