@@ -1,6 +1,6 @@
 //! How often each block runs.
 
-use crate::{BranchProbabilities, Cfg, Loops, profile};
+use crate::{BranchProbabilities, Cfg, Dominators, Loops, PostDominators, profile};
 use litkit_graph::Frequencies;
 use litkit_ir::{Block, Function, Module};
 use std::ops::Deref;
@@ -34,6 +34,18 @@ impl BlockFrequencies {
             entry: f.entry(),
             entry_count: profile::entry_count(module, f),
         }
+    }
+
+    /// For a function whose other analyses are not at hand.
+    pub fn of(module: &Module, f: &Function) -> Self {
+        let (dominators, post_dominators) = (Dominators::new(f), PostDominators::new(f));
+        let loops = Loops::new(&Cfg(f), &dominators);
+        Self::new(
+            module,
+            f,
+            &loops,
+            &BranchProbabilities::new(module, f, &loops, &dominators, &post_dominators),
+        )
     }
 
     /// How often a block ran, if a profile says how often the function did.

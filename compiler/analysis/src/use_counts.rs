@@ -1,6 +1,6 @@
 //! How often each function is named. Constants have no use lists, so this is counted apart.
 
-use litkit_ir::{Constant, ConstantKind, Function, Global, Module, SecondaryMap, Symbol, Value};
+use litkit_ir::{Constant, ConstantKind, Function, Global, Module, SecondaryMap, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Calls `visit` for each global that a constant names. It does not look into those globals.
@@ -69,19 +69,20 @@ impl UseCounts {
         for (global, times) in self.named_by[f.global()].drain() {
             self.counts[global] -= times;
         }
-        f.all_insts().for_each(|inst| self.add(module, f.global(), f.operands(inst)));
-    }
-
-    /// `user` has a new instruction with these operands.
-    pub fn add(&mut self, module: &Module, user: Global, operands: &[Value]) {
-        for constant in operands.iter().filter_map(|operand| operand.as_constant()) {
+        let operands = f.all_insts().flat_map(|inst| f.operands(inst));
+        for constant in operands.filter_map(|operand| operand.as_constant()) {
             visit_globals(module, constant, &mut |global| {
                 if module[global].as_function().is_some_and(|header| header.has_body) {
-                    self.counts[global] += 1;
-                    *self.named_by[user].entry(global).or_default() += 1;
+                    self.add(f.global(), global);
                 }
             });
         }
+    }
+
+    /// `user` names a function once more.
+    pub fn add(&mut self, user: Global, function: Global) {
+        self.counts[function] += 1;
+        *self.named_by[user].entry(function).or_default() += 1;
     }
 
     /// Something that is no instruction has come to name a function.

@@ -8,7 +8,7 @@ use crate::{
     LoopUnit, ModuleLevel, ModuleUnit, Preserved, Unit,
 };
 use litkit_analysis::Loops;
-use litkit_ir::{Function, Global, Module};
+use litkit_ir::{Function, Global};
 use rayon::prelude::*;
 
 /// With fewer instructions times passes, starting threads costs more than it saves.
@@ -69,13 +69,18 @@ impl EachFunction {
         let observers = &unit.log.session.observers;
         match functions.len() < 2 || observers.iter().any(|observer| observer.needs_one_thread()) {
             true => self.in_turn(unit, functions),
-            false => self.side_by_side(unit, functions),
+            false => {
+                let results = unit.map_bodies(functions, self.passes, |unit| self.run(unit));
+                results
+                    .into_iter()
+                    .filter_map(|(global, has_changed)| has_changed.then_some(global))
+                    .collect()
+            }
         }
     }
 
-    fn run(&self, module: &Module, function: &mut Function, cache: &mut Cache, log: &Log) -> bool {
-        let mut unit = FunctionUnit { module, global: [function.global()], function, log, cache };
-        let changed = self.manager.apply(&mut unit);
+    fn run(&self, unit: &mut FunctionUnit) -> bool {
+        let changed = self.manager.apply(unit);
         if self.forgets {
             unit.invalidate(&Preserved::NONE);
         }
@@ -86,7 +91,15 @@ impl EachFunction {
         let mut changed = Vec::new();
         for &global in functions {
             if let Some(mut body) = unit.module.take_body(global) {
-                if self.run(unit.module, &mut body, &mut unit.function_caches[global], unit.log) {
+                let (module, log, cache) =
+                    (&*unit.module, unit.log, &mut unit.function_caches[global]);
+                if self.run(&mut FunctionUnit {
+                    module,
+                    global: [global],
+                    function: &mut body,
+                    log,
+                    cache,
+                }) {
                     changed.push(global);
                 }
                 unit.module.put_body(body);
@@ -95,43 +108,50 @@ impl EachFunction {
         }
         changed
     }
+}
 
-    fn side_by_side(&self, unit: &mut ModuleUnit, functions: &[Global]) -> Vec<Global> {
+impl ModuleUnit<'_> {
+    /// Works on some functions side by side, with their bodies out of the module. `passes` says how
+    /// much work that is. The results and the logs are in the order of `functions`.
+    pub fn map_bodies<T: Send>(
+        &mut self,
+        functions: &[Global],
+        passes: usize,
+        work: impl Fn(&mut FunctionUnit) -> T + Sync,
+    ) -> Vec<(Global, T)> {
         let take = |&global: &Global| {
-            let body = unit.module.take_body(global)?;
-            Some((std::mem::take(&mut unit.function_caches[global]), body))
+            let body = self.module.take_body(global)?;
+            Some((std::mem::take(&mut self.function_caches[global]), body))
         };
-        let mut work: Vec<_> = functions.iter().filter_map(take).collect();
-        let (module, session) = (&*unit.module, unit.log.session);
-        let run = |(cache, body): &mut (Cache, Box<Function>)| {
-            let log = Log::new(session);
-            (self.run(module, body, cache, &log), log.records.into_inner())
+        let mut taken: Vec<_> = functions.iter().filter_map(take).collect();
+        let (module, session) = (&*self.module, self.log.session);
+        let size: usize = taken.iter().map(|(_, body)| body.inst_bound()).sum();
+        let run = |(index, (cache, function)): (usize, &mut (Cache, Box<Function>))| {
+            let (log, global) = (Log::new(session), [function.global()]);
+            let result = work(&mut FunctionUnit { module, global, function, log: &log, cache });
+            (index, result, log.records.into_inner())
         };
-        let is_large = self.passes * work.iter().map(|(_, body)| body.inst_bound()).sum::<usize>()
-            >= PARALLEL_WORK;
-        let results: Vec<(bool, Records)> = match is_large && work.len() > 1 {
-            true => {
+        let mut queue: Vec<_> = taken.iter_mut().enumerate().collect();
+        let mut results: Vec<(usize, T, Records)> =
+            if passes * size >= PARALLEL_WORK && queue.len() > 1 {
                 // The largest come first, so that no thread is left with one at the end.
-                let mut queue: Vec<_> = work.iter_mut().enumerate().collect();
                 queue.sort_by_key(|(_, (_, body))| std::cmp::Reverse(body.inst_bound()));
-                let mut done: Vec<_> = queue
-                    .into_iter()
-                    .par_bridge()
-                    .map(|(index, item)| (index, run(item)))
-                    .collect();
-                done.sort_by_key(|&(index, _)| index);
-                done.into_iter().map(|(_, result)| result).collect()
-            }
-            false => work.iter_mut().map(run).collect(),
+                queue.into_iter().par_bridge().map(run).collect()
+            } else {
+                queue.into_iter().map(run).collect()
+            };
+        results.sort_unstable_by_key(|result| result.0);
+        let put_back = |((cache, body), (_, result, records)): (
+            (Cache, Box<Function>),
+            (usize, T, Records),
+        )| {
+            let global = body.global();
+            self.function_caches[global] = cache;
+            self.module.put_body(body);
+            self.log.append(records);
+            (global, result)
         };
-        let mut changed = Vec::new();
-        for ((cache, body), (has_changed, records)) in work.into_iter().zip(results) {
-            changed.extend(has_changed.then_some(body.global()));
-            unit.function_caches[body.global()] = cache;
-            unit.module.put_body(body);
-            unit.log.append(records);
-        }
-        changed
+        taken.into_iter().zip(results).map(put_back).collect()
     }
 }
 

@@ -9,19 +9,20 @@
 use crate::manager::{Step, run_all, text_of};
 use crate::pass::Role;
 use crate::{Cache, CycleLevel, CycleUnit, ModuleLevel, ModuleUnit, Preserved};
-use litkit_analysis::{CallGraph, Edge, UseCounts};
+use litkit_analysis::{BlockFrequencies, CallGraph, Edge, UseCounts};
 use litkit_graph::components;
 use litkit_ir::{EntityRef, EntitySet, Function, Global, Module, Position, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::sync::{Arc, OnceLock};
 
 /// Passes could join and split a cycle for ever.
 const MAX_VISITS: u8 = 8;
 
 #[derive(Default)]
-pub(crate) struct Walk {
+pub struct Walk {
     /// The next one last.
     pending: Vec<Vec<Global>>,
-    is_in_waves: bool,
+    pub is_in_waves: bool,
     /// The present cycle has changed, and is in `pending` again.
     is_reshaped: bool,
     is_finished: EntitySet<Global>,
@@ -35,9 +36,12 @@ pub(crate) struct Walk {
     /// Since the last update.
     changed: Vec<Global>,
     /// A `function<no-rerun>` has run on these, and they have not changed since.
-    pub simplified: EntitySet<Global>,
-    folded: EntitySet<Global>,
-    uses: Option<UseCounts>,
+    pub(crate) simplified: EntitySet<Global>,
+    /// The functions into which a member of their own cycle has been inlined.
+    pub folded: EntitySet<Global>,
+    /// Of finished functions, by their index.
+    frequencies: Vec<OnceLock<Arc<BlockFrequencies>>>,
+    uses: OnceLock<UseCounts>,
     dead: Vec<Global>,
 }
 
@@ -68,6 +72,32 @@ impl Calls {
 }
 
 impl Walk {
+    /// How often each function is named. The first call must see every body in the module.
+    pub fn uses(&self, module: &Module) -> &UseCounts {
+        self.uses.get_or_init(|| UseCounts::new(module))
+    }
+
+    /// Whether a function has had its turn, and is in one cycle with another or is that other.
+    pub fn were_in_one_cycle(&self, a: Global, b: Global) -> bool {
+        self.is_finished.contains(a)
+            && (a == b || self.leaders[a].is_some() && self.leaders[a] == self.leaders[b])
+    }
+
+    /// Whether a `function<no-rerun>` has run on a function since it last changed.
+    pub fn is_simplified(&self, function: Global) -> bool {
+        self.simplified.contains(function)
+    }
+
+    /// They are kept for a function that has had its turn.
+    pub fn frequencies(&self, module: &Module, f: &Function) -> Arc<BlockFrequencies> {
+        let compute = || Arc::new(BlockFrequencies::of(module, f));
+        let kept = self
+            .frequencies
+            .get(f.global().index())
+            .filter(|_| self.is_finished.contains(f.global()));
+        kept.map_or_else(compute, |kept| kept.get_or_init(compute).clone())
+    }
+
     fn learn_calls(&mut self, module: &Module, function: Global) {
         self.calls.entry(function).or_insert_with(|| Calls::of(module, function));
     }
@@ -102,18 +132,8 @@ impl CycleUnit<'_> {
     /// How often each function is named, with the module that it counts in.
     pub fn uses(&mut self) -> (&mut Module, &mut UseCounts) {
         let module = &mut *self.outer.module;
-        let uses = self.walk.uses.get_or_insert_with(|| UseCounts::new(module));
-        (module, uses)
-    }
-
-    /// Whether two functions that have had their turn call each other, or are one.
-    pub fn were_in_one_cycle(&self, a: Global, b: Global) -> bool {
-        a == b || self.walk.leaders[a].is_some() && self.walk.leaders[a] == self.walk.leaders[b]
-    }
-
-    /// The functions into which a member of their own cycle has been inlined.
-    pub fn folded(&mut self) -> &mut EntitySet<Global> {
-        &mut self.walk.folded
+        self.walk.uses(module);
+        (module, self.walk.uses.get_mut().expect("counts that were just taken"))
     }
 
     /// Says that a pass has changed a function's body.
@@ -147,11 +167,6 @@ impl CycleUnit<'_> {
         cycles
     }
 
-    /// Whether a `function<no-rerun>` has run on a function since it last changed.
-    pub fn is_simplified(&self, function: Global) -> bool {
-        self.walk.simplified.contains(function)
-    }
-
     /// Takes in the changes so far, after which `functions` may be others.
     pub fn update(&mut self) {
         let (module, walk) = (&*self.outer.module, &mut *self.walk);
@@ -165,7 +180,7 @@ impl CycleUnit<'_> {
                 let old = std::mem::replace(calls, Calls::of(module, function));
                 walk.devirtualized.extend(calls.has_devirtualized_since(&old).then_some(function));
             }
-            if let Some((uses, body)) = walk.uses.as_mut().zip(module.body(function)) {
+            if let Some((uses, body)) = walk.uses.get_mut().zip(module.body(function)) {
                 uses.recount(module, body);
             }
         }
@@ -220,7 +235,9 @@ fn walk(keyword: &str, manager: Step<CycleLevel>, is_in_waves: bool) -> Step<Mod
         let graph = unit.get::<CallGraph>();
         let mut pending = if is_in_waves { waves(&graph) } else { graph.groups().concat() };
         pending.reverse();
-        let (mut walk, mut changed) = (Walk { pending, is_in_waves, ..Walk::default() }, false);
+        let frequencies = vec![OnceLock::new(); unit.module.global_bound()];
+        let (mut walk, mut changed) =
+            (Walk { pending, is_in_waves, frequencies, ..Walk::default() }, false);
         while let Some(mut functions) = walk.pending.pop() {
             functions.retain(|&function| !walk.is_finished.contains(function));
             if functions.is_empty() {

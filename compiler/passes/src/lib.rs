@@ -33,6 +33,7 @@ mod units;
 
 pub use analyses::ProfileSummary;
 pub use cache::{Analysis, Cache};
+pub use cycles::Walk;
 pub use log::{Log, Statistic};
 pub use loop_queue::{LoopQueue, Repair};
 pub use options::{Changes, Detail, Options, Selection};

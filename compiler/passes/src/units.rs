@@ -148,16 +148,6 @@ impl ModuleUnit<'_> {
         ModuleUnit { module, log, cache, function_caches, sink }
     }
 
-    /// An analysis of a function that is defined and in the module.
-    pub fn of_function<A: Analysis<FunctionLevel>>(&mut self, global: Global) -> Arc<A> {
-        let mut body = self.module.take_body(global).expect("a function with a body");
-        let (module, log, cache) = (&*self.module, self.log, &mut self.function_caches[global]);
-        let result =
-            FunctionUnit { module, function: &mut body, log, cache, global: [global] }.get();
-        self.module.put_body(body);
-        result
-    }
-
     /// Forgets the analyses of a function whose body has changed.
     pub fn invalidate_function(&mut self, global: Global) {
         self.invalidate_functions(Some(&[global]), &Preserved::NONE);
@@ -217,7 +207,7 @@ impl Unit for ModuleUnit<'_> {
 pub struct CycleUnit<'a> {
     pub outer: ModuleUnit<'a>,
     pub functions: Vec<Global>,
-    pub(crate) walk: &'a mut Walk,
+    pub walk: &'a mut Walk,
     pub(crate) cache: Cache,
 }
 

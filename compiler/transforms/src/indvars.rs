@@ -2,7 +2,6 @@
 
 use crate::loops::{Count, Evolution, Shape};
 use crate::utils::branches::as_conditional;
-use crate::utils::calls::call_intrinsic;
 use crate::utils::emit::Emitter;
 use crate::utils::ensure;
 use crate::utils::erase::erase_if_unused;
@@ -13,25 +12,36 @@ use litkit_passes::{LoopPass, LoopUnit, Preserved};
 pub(crate) const PASS: LoopPass = LoopPass::new("indvars", "IndVarSimplifyPass", run);
 
 fn run(unit: &mut LoopUnit) -> Preserved {
-    let Some(shape) = Shape::of(unit.outer.function, &unit.loops(), unit.current) else { return Preserved::ALL };
+    let Some(shape) = Shape::of(unit.outer.function, &unit.loops(), unit.current) else {
+        return Preserved::ALL;
+    };
     let (module, f) = (unit.outer.module, &mut *unit.outer.function);
-    let changed = join_tests(module, f, &shape).is_some() | compute_last_values(module, f, &shape).is_some();
+    let changed =
+        join_tests(module, f, &shape).is_some() | compute_last_values(module, f, &shape).is_some();
     Preserved::GRAPH.if_changed(changed)
 }
 
 /// `i < a && i < b` is `i != min(a, b)`, with the minimum in front of the loop.
 fn join_tests(module: &Module, f: &mut Function, shape: &Shape) -> Option<()> {
     let (evolution, branch) = (Evolution { module, f, shape }, end_of(f, shape.latch));
-    let (condition, [yes, _]) = as_conditional(f, branch).filter(|_| shape.is_exiting(f, shape.latch))?;
+    let (condition, [yes, _]) =
+        as_conditional(f, branch).filter(|_| shape.is_exiting(f, shape.latch))?;
     let (goes_on, query) = (yes == shape.header, evolution.query());
     let both = query.as_logical(&query.term(condition), goes_on)?;
-    let count = |index: usize| evolution.formula(f.as_opcode(both.args[index], Opcode::ICmp)?, goes_on, false);
+    let count = |index: usize| {
+        evolution.formula(f.as_opcode(both.args[index], Opcode::ICmp)?, goes_on, false)
+    };
     let counts = [count(0)?, count(1)?];
     let bits = counts.iter().map(Count::bits).max()?;
-    let counts_rounds = |&phi: &_| f.ty(phi).int_bits() >= Some(bits) && evolution.of(litkit_ir::Value::from(phi)).is_some_and(|counter| counter.stride() == 1);
+    let counts_rounds = |&phi: &_| {
+        f.ty(phi).int_bits() >= Some(bits)
+            && evolution
+                .of(litkit_ir::Value::from(phi))
+                .is_some_and(|counter| counter.stride() == 1)
+    };
     let counter = f.phis(shape.header).find(counts_rounds)?;
     let (ty, (start, next)) = (f.ty(counter), shape.start_and_next(f, counter)?);
-    let step = shape.inner(f, next)?;
+    let step = shape.inner(f, next).filter(|_| query.is_well_defined(start))?;
 
     let mut out = Emitter::before(module, f, end_of(f, shape.preheader));
     // The loop did not look at the second limit unless the first test held.
@@ -40,9 +50,9 @@ fn join_tests(module: &Module, f: &mut Function, shape: &Shape) -> Option<()> {
         let frozen = out.value(Op::new(Opcode::Freeze, Type::int(count.bits())), &[back_edges], "");
         out.resize(frozen, ty, false, "")
     });
-    let least = call_intrinsic(module, out.f, out.position, Intrinsic::Umin, &[ty], &[a, b]);
+    let least = out.pick(Intrinsic::Umin, a, b);
     let first = out.binary(Opcode::Add, start, out.int(ty, 1), "");
-    let last = out.binary(Opcode::Add, first, least.into(), "");
+    let last = out.binary(Opcode::Add, first, least, "");
     let predicate = if goes_on { Predicate::Ne } else { Predicate::Eq };
     let test = Emitter::before(module, f, branch).compare(predicate, next, last, "exitcond");
     // The last step now decides a branch, so it must not be poison.
@@ -57,7 +67,8 @@ fn compute_last_values(module: &Module, f: &mut Function, shape: &Shape) -> Opti
     let evolution = Evolution { module, f, shape };
     let [exiting] = shape.exiting(f)[..] else { return None };
     let leaving = f.phis(shape.exits[0]).filter(|&phi| !shape.is_invariant(f, f.operand(phi, 0)));
-    let values: Vec<_> = leaving.map(|phi| Some((phi, evolution.of(f.operand(phi, 0))?))).collect::<Option<_>>()?;
+    let values: Vec<_> =
+        leaving.map(|phi| Some((phi, evolution.of(f.operand(phi, 0))?))).collect::<Option<_>>()?;
     ensure(!values.is_empty() && !shape.has_effects(module, f))?;
     ensure(values.iter().all(|(phi, sum)| f.ty(*phi).is_int() || sum.pointer(f).is_some()))?;
     let count = evolution.exit_count(exiting).formula?;

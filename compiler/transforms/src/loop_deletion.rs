@@ -33,13 +33,24 @@ fn run(unit: &mut LoopUnit) -> Preserved {
 
 fn dead_loop(unit: &LoopUnit) -> Option<Shape> {
     let (module, f, loops) = (unit.outer.module, &*unit.outer.function, unit.loops());
-    let shape = Shape::of(f, &loops, unit.current).filter(|shape| loops.children(shape.id).is_empty())?;
+    let shape =
+        Shape::of(f, &loops, unit.current).filter(|shape| loops.children(shape.id).is_empty())?;
     let [exit] = shape.exits[..] else { return None };
-    let is_fixed = |phi| f.operands(phi).iter().all(|&value| value == f.operand(phi, 0) && shape.is_invariant(f, value));
-    ensure(!shape.has_effects(module, f) && f.phis(exit).all(is_fixed) && !f.opcode(f.first_non_phi(exit)?).is_eh_pad())?;
+    let is_fixed = |phi| {
+        f.operands(phi)
+            .iter()
+            .all(|&value| value == f.operand(phi, 0) && shape.is_invariant(f, value))
+    };
+    ensure(
+        !shape.has_effects(module, f)
+            && f.phis(exit).all(is_fixed)
+            && !f.opcode(f.first_non_phi(exit)?).is_eh_pad(),
+    )?;
     ensure(!shape.blocks.iter().any(|&block| f.is_address_taken(block)))?;
     let evolution = Evolution { module, f, shape: &shape };
-    let is_counted = || shape.exiting(f).into_iter().any(|exiting| evolution.exit_count(exiting).most.is_some());
-    let ends = evolution.query().function_has(Attr::MustProgress) || shape.is_acyclic(f) && (Hints::of(f, shape.latch).has("mustprogress") || is_counted());
+    let is_counted =
+        || shape.exiting(f).into_iter().any(|exiting| evolution.exit_count(exiting).most.is_some());
+    let ends = evolution.query().function_has(Attr::MustProgress)
+        || shape.is_acyclic(f) && (Hints::of(f, shape.latch).has("mustprogress") || is_counted());
     ends.then_some(shape)
 }

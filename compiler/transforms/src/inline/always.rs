@@ -1,14 +1,16 @@
 //! Inlines every call that must be inlined, and nothing else.
 
+use super::PLAIN_THRESHOLD;
+use super::attempt::{Site, called_function};
 use super::attributes::{function_attrs, viability};
+use super::body::inline_call;
 use super::remarks::Decision;
 use super::threshold::Tuning;
-use super::{PLAIN_THRESHOLD, Site, body, called_function, frequencies, profile};
 use crate::globaldce::is_discardable;
-use litkit_analysis::UseCounts;
 use litkit_analysis::effects::call_has;
 use litkit_analysis::profile::entry_count;
-use litkit_ir::{Attr, EntitySet, Global, Inst, Module, SecondaryMap};
+use litkit_analysis::{BlockFrequencies, UseCounts};
+use litkit_ir::{Attr, EntitySet, Function, Global, Inst, Module, SecondaryMap};
 use litkit_passes::{ModulePass, ModuleUnit, Preserved};
 
 pub(crate) const PASS: ModulePass =
@@ -39,7 +41,7 @@ fn run(unit: &mut ModuleUnit) -> Preserved {
     functions
         .iter()
         .for_each(|&g| note_calls(unit.module, g, body(unit.module, g).all_insts(), &mut calls));
-    let tuning = Tuning::new(unit, PLAIN_THRESHOLD);
+    let tuning = Tuning::new(unit, PLAIN_THRESHOLD, true);
     let mut forced = Vec::new();
     for &callee in &functions {
         let (module, attrs) = (&*unit.module, function_attrs(unit.module, callee));
@@ -76,19 +78,23 @@ fn inline(
     call: Inst,
     callee: Global,
 ) -> Option<Vec<(Inst, Inst)>> {
-    let f = body(unit.module, caller);
-    f.placed_in(call)?;
-    let is_profiled = entry_count(unit.module, f).is_some();
-    let frequency = if is_profiled { frequencies(unit, caller, &[call])[0] } else { 1.0 };
-    let (module, site) = (&mut *unit.module, Site { caller, call, frequency, origin: None });
-    let (subject, count) =
-        (site.subject(module, callee), tuning.count(module, body(module, caller), &site));
-    let outcome = body::inline_call(module, caller, call, callee, tuning.adds_scopes);
-    let pairs =
-        outcome.inspect_err(|reason| subject.failed(module, unit.log, reason, false)).ok()?.pairs;
-    profile::share_counts(module, caller, callee, count.unwrap_or(0), &pairs);
-    subject.inlined(module, unit.log, Some(Decision::Always));
-    Some(pairs)
+    let (module, log) = (&mut *unit.module, unit.log);
+    let f = module.body(caller).filter(|f| f.placed_in(call).is_some())?;
+    let frequencies = entry_count(module, f).map(|_| BlockFrequencies::of(module, f));
+    let site = Site::new(f, call, frequencies.as_ref());
+    let (subject, count) = (site.subject(module, f, callee), tuning.count(module, f, &site));
+    let (mut header, mut f) = (*module[caller].as_function()?, module.take_body(caller)?);
+    let outcome =
+        inline_call(module, tuning, (&mut f, &mut header), call, body(module, callee), false);
+    module.put_body(f);
+    let inlined = outcome.inspect_err(|reason| subject.failed(module, log, reason, false)).ok()?;
+    inlined.settle(module, caller, count.unwrap_or(0));
+    subject.inlined(module, log, Some(Decision::Always));
+    Some(inlined.pairs)
+}
+
+fn body(module: &Module, function: Global) -> &Function {
+    module.body(function).expect("a defined function")
 }
 
 fn unused_among(module: &Module, mut functions: Vec<Global>) -> Vec<Global> {

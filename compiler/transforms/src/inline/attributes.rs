@@ -137,13 +137,14 @@ fn are_compatible(module: &Module, caller: AttrSet, callee: AttrSet) -> bool {
         }
         _ => true,
     };
-    caller == callee
-        || SAME.iter().all(|&attr| caller.has(cx, attr) == callee.has(cx, attr))
-            && (caller.has(cx, StrictFp) || !callee.has(cx, StrictFp))
-            && SAME_TEXT.iter().all(|key| same(key))
-            && (same("target-features") || has_features())
-            && ["denormal-fp-math", "denormal-fp-math-f32"].into_iter().all(rounds_alike)
-            && callee.items(cx).iter().all(forbids_too)
+    let texts = |set: AttrSet| set.items(cx).iter().filter(|item| item.kind().is_none());
+    SAME.iter().all(|&attr| caller.has(cx, attr) == callee.has(cx, attr))
+        && (caller.has(cx, StrictFp) || !callee.has(cx, StrictFp))
+        && (texts(caller).eq(texts(callee))
+            || SAME_TEXT.iter().all(|key| same(key))
+                && (same("target-features") || has_features())
+                && ["denormal-fp-math", "denormal-fp-math-f32"].into_iter().all(rounds_alike)
+                && callee.items(cx).iter().all(forbids_too))
 }
 
 /// Makes a caller's attributes true of the code that it has gained.

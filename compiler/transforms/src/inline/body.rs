@@ -3,17 +3,18 @@
 use super::attributes::function_attrs;
 use super::copy::{Copy, copy_body};
 use super::exceptions::Exits;
+use super::threshold::Tuning;
 use crate::utils::merging::append_to_predecessor;
 use crate::utils::phis::add_phi;
-use crate::utils::simplified;
 use crate::utils::terminators::end_of;
 use crate::utils::unwinding::{
     Personality, bundle_range, funclet_of, invoke_to_call, personality, prepend_to_bundle,
     splice_operands,
 };
+use crate::utils::{ensure, simplified};
 use litkit_ir::{
-    Attr, AttrList, AttrSet, Attribute, Block, Call, Detail, Function, Global, Inst, Intrinsic,
-    Module, Op, Opcode, Position, TailKind, Type, Value,
+    Attr, AttrList, AttrSet, Attribute, Block, Call, CallingConv, Detail, Function, FunctionHeader,
+    Global, GlobalKind, Inst, Intrinsic, Module, Op, Opcode, Position, TailKind, Type, Value,
 };
 
 /// One call on its way out.
@@ -30,53 +31,61 @@ pub(super) struct Inlining<'a> {
 }
 
 pub(super) struct Inlined {
+    pub callee: Global,
     /// Each of the callee's instructions that has a copy, and that copy.
     pub pairs: Vec<(Inst, Inst)>,
     /// What may stand for the call's result.
     pub results: Vec<Value>,
+    /// The caller's, with the personality and the collector that it needs now.
+    header: FunctionHeader,
+    /// A form of `deoptimize` that may be new, and the calling convention that all forms have.
+    deoptimization: Option<(Global, CallingConv)>,
 }
 
-/// The error says why it cannot be done.
+impl Inlined {
+    /// Makes the changes outside the caller's body. `count` is how often the call ran.
+    pub(super) fn settle(&self, module: &mut Module, caller: Global, count: u64) {
+        module[caller].kind = GlobalKind::Function(self.header);
+        if let Some((form, convention)) = self.deoptimization {
+            module[form]
+                .as_function_mut()
+                .into_iter()
+                .for_each(|header| header.convention = convention);
+        }
+        super::profile::share_counts(module, caller, self.callee, count, &self.pairs);
+    }
+}
+
+/// With `is_simplified`, only what the arguments change in the callee is simplified again. The error
+/// says why it cannot be done.
 pub(super) fn inline_call(
-    module: &mut Module,
-    caller: Global,
+    module: &Module,
+    tuning: &Tuning,
+    (f, header): (&mut Function, &mut FunctionHeader),
     call: Inst,
-    callee: Global,
-    adds_scopes: bool,
+    callee: &Function,
+    is_simplified: bool,
 ) -> Result<Inlined, &'static str> {
-    check(module, caller, call, callee)?;
-    let wanted = *module[callee].as_function().expect("a function");
-    let header = module[caller].as_function_mut().expect("a function");
+    let wanted = module[callee.global()].as_function().expect("a function");
+    check(module, (f, header), call, (callee, wanted))?;
     header.personality = header.personality.or(wanted.personality);
     header.gc = if header.gc.is_empty() { wanted.gc } else { header.gc };
-    let mut body = module.take_body(caller).expect("the caller's body");
-    let inlined = expand(
-        module,
-        module.body(callee).expect("the callee's body"),
-        &mut body,
-        call,
-        adds_scopes,
-    );
-    let deoptimization = |&(_, copy): &(Inst, Inst)| {
-        (module.called_intrinsic(&body, copy)? == Intrinsic::Deoptimize)
-            .then(|| body.direct_callee(copy).zip(body.op(copy).call()))?
-    };
-    // All forms of that intrinsic have one calling convention, and this one may be new.
-    if let Some((form, call)) = inlined.pairs.iter().find_map(deoptimization) {
-        module[form]
-            .as_function_mut()
-            .into_iter()
-            .for_each(|header| header.convention = call.convention);
-    }
-    module.put_body(body);
-    super::attributes::merge(module, caller, callee);
-    Ok(inlined)
+    let (pairs, results) = expand(module, callee, f, call, tuning.adds_scopes, is_simplified);
+    let deoptimization = pairs.iter().find_map(|&(_, copy)| {
+        ensure(module.called_intrinsic(f, copy)? == Intrinsic::Deoptimize)?;
+        Some((f.direct_callee(copy)?, f.op(copy).call()?.convention))
+    });
+    super::attributes::merge(module, f.global(), callee.global());
+    Ok(Inlined { callee: callee.global(), pairs, results, header: *header, deoptimization })
 }
 
-fn check(module: &Module, caller: Global, call: Inst, callee: Global) -> Result<(), &'static str> {
-    let [f, body] = [caller, callee].map(|global| module.body(global).expect("a definition"));
-    let [own, other] =
-        [caller, callee].map(|global| module[global].as_function().expect("a function"));
+fn check(
+    module: &Module,
+    (f, own): (&Function, &FunctionHeader),
+    call: Inst,
+    (body, other): (&Function, &FunctionHeader),
+) -> Result<(), &'static str> {
+    let (caller, callee) = (f.global(), body.global());
     let has = |opcode: fn(Opcode) -> bool| body.all_insts().any(|inst| opcode(body.opcode(inst)));
     let is_known = |tag: &[u8]| matches!(tag, b"deopt" | b"funclet" | b"kcfi");
     let pad = funclet_of(f, call).map(|pad| f.opcode(pad));
@@ -91,7 +100,6 @@ fn check(module: &Module, caller: Global, call: Inst, callee: Global) -> Result<
             && (is_float(&inst.into()) || body.operands(inst).iter().any(is_float))
     };
     Err(match personality(module, caller) {
-        _ if caller == callee => "recursive call",
         _ if f.opcode(call) == Opcode::CallBr => "We don't inline callbr yet",
         _ if !f.bundles(call).all(|(tag, _)| is_known(tag)) => "unsupported operand bundle",
         _ if !own.gc.is_empty() && !other.gc.is_empty() && own.gc != other.gc => "incompatible GC",
@@ -119,13 +127,14 @@ fn expand(
     f: &mut Function,
     call: Inst,
     adds_scopes: bool,
-) -> Inlined {
+    is_simplified: bool,
+) -> (Vec<(Inst, Inst)>, Vec<Value>) {
     let pad = funclet_of(f, call);
     let pad_unwinds_locally = pad.is_some()
         && f.opcode(call) == Opcode::Call
         && Exits::new(f, f.blocks()).unwinds_locally(f, pad);
     let (args, by_value) = super::frame::arguments(module, callee, f, call);
-    let Copy { first, pairs } = copy_body(module, callee, f, &args);
+    let Copy { first, pairs } = copy_body(module, callee, f, &args, is_simplified);
     let mut inlining = Inlining { module, callee, f, call, first, pairs };
 
     let mut slots = inlining.copy_in(&by_value);
@@ -153,7 +162,7 @@ fn expand(
 
     let Inlining { f, mut pairs, .. } = inlining;
     pairs.retain(|&(_, copy)| f.placed_in(copy).is_some());
-    Inlined { pairs, results }
+    (pairs, results)
 }
 
 /// Cuts a block in two, and names the second part. The shorter part moves, or a block of many calls

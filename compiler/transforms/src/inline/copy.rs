@@ -35,6 +35,7 @@ pub(super) fn copy_body(
     callee: &Function,
     f: &mut Function,
     args: &[Value],
+    is_simplified: bool,
 ) -> Copy {
     let (values, blocks) = (vec![None; callee.inst_bound()], vec![None; callee.block_bound()]);
     let mut copier = Copier { module, callee, f, args, values, decided: blocks.clone(), blocks };
@@ -45,7 +46,21 @@ pub(super) fn copy_body(
         copier.copy_block(block, &mut pending);
     }
     let mut pairs = copier.complete();
-    tidy(module, f, first, &pairs);
+    let has_new_operand = |f: &Function, (original, copy): (Inst, Inst)| {
+        let (old, new) = (callee.operands(original), f.operands(copy));
+        old.len() != new.len()
+            || old.iter().zip(new).any(|(old, new)| old.is_local() && !new.is_local())
+    };
+    for &(original, copy) in &pairs {
+        let is_worth_trying = !is_simplified || has_new_operand(f, (original, copy));
+        if let Some(value) = is_worth_trying.then(|| simplified(module, f, copy)).flatten() {
+            f.replace_all_uses(copy, value);
+            if is_trivially_dead(module, f, copy) {
+                f.erase(copy);
+            }
+        }
+    }
+    tidy(module, f, first);
     pairs.retain(|&(_, copy)| f.placed_in(copy).is_some());
     Copy { first, pairs }
 }
@@ -171,16 +186,8 @@ impl Copier<'_> {
     }
 }
 
-/// Simplifies the copy, now that its phis are known, and joins its straight runs of blocks.
-fn tidy(module: &Module, f: &mut Function, first: Block, pairs: &[(Inst, Inst)]) {
-    for &(_, copy) in pairs {
-        if let Some(value) = simplified(module, f, copy) {
-            f.replace_all_uses(copy, value);
-            if is_trivially_dead(module, f, copy) {
-                f.erase(copy);
-            }
-        }
-    }
+/// Folds the branches that have become constant, and joins straight runs of blocks.
+fn tidy(module: &Module, f: &mut Function, first: Block) {
     let blocks: Vec<_> = std::iter::successors(Some(first), |&block| f.next_block(block)).collect();
     if blocks.iter().fold(false, |changed, &block| fold_terminator(module, f, block) | changed) {
         let (mut live, mut pending) = (EntitySet::new(), vec![first]);

@@ -191,7 +191,7 @@ impl<'a> Estimate<'a> {
             return Err("stacksize");
         }
         let cost = number("function-inline-cost").unwrap_or(self.cost);
-        self.cost = cost.saturating_mul(number(super::MULTIPLIER).unwrap_or(1));
+        self.cost = cost.saturating_mul(number(super::attempt::MULTIPLIER).unwrap_or(1));
         self.threshold = number("function-inline-threshold").unwrap_or(self.threshold);
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! How much a call may cost to be inlined, by attributes, profile and flags.
 
-use super::Site;
+use super::attempt::Site;
 use super::attributes::function_attrs;
 use litkit_analysis::profile::{Summary, entry_count, total_weight};
 use litkit_ir::{Attr, Function, Module, Opcode};
@@ -59,6 +59,7 @@ pub(super) struct Tuning {
     busy_site: Option<i64>,
     /// `optsize` and `minsize` lower the threshold.
     heeds_size: bool,
+    pub only_mandatory: bool,
     pub call: i64,
     pub assembly: i64,
     pub stack: u64,
@@ -80,7 +81,7 @@ pub(super) struct Allowance {
 
 impl Tuning {
     /// `plain` is the threshold of the optimisation level.
-    pub(super) fn new(unit: &mut ModuleUnit, plain: i64) -> Tuning {
+    pub(super) fn new(unit: &mut ModuleUnit, plain: i64, only_mandatory: bool) -> Tuning {
         let log = unit.log;
         let (given, or) =
             (log.number(THRESHOLD), |setting, default| log.number(setting).unwrap_or(default));
@@ -91,6 +92,7 @@ impl Tuning {
             cold_site: or(COLD_SITE, 45),
             hot_site: or(HOT_SITE, 3000),
             busy_site: log.number(BUSY_SITE).or((plain > super::PLAIN_THRESHOLD).then_some(525)),
+            only_mandatory,
             heeds_size: given.is_none(),
             call: or(CALL, 25),
             assembly: or(ASSEMBLY, 0),

@@ -2,7 +2,6 @@
 
 use super::{Affine, Evolution};
 use crate::utils::branches::as_conditional;
-use crate::utils::calls::call_intrinsic;
 use crate::utils::emit::{Emitter, fold};
 use crate::utils::ensure;
 use crate::utils::terminators::end_of;
@@ -44,15 +43,7 @@ impl Count {
                 let (from, mut to) = (self.from.emit(out), self.to.emit(out));
                 if let Some(is_signed) = order {
                     let greater = if is_signed { Intrinsic::Smax } else { Intrinsic::Umax };
-                    to = call_intrinsic(
-                        out.module,
-                        out.f,
-                        out.position,
-                        greater,
-                        &[ty],
-                        &[to, from],
-                    )
-                    .into();
+                    to = out.pick(greater, to, from);
                 }
                 out.binary(Opcode::Sub, to, from, "")
             }
@@ -98,8 +89,10 @@ impl Evolution<'_> {
                 formula: None,
             };
         }
-        let formula =
-            self.f.as_opcode(condition, Opcode::ICmp).and_then(|test| self.formula(test, holds, depth == MAX_DEPTH));
+        let formula = self
+            .f
+            .as_opcode(condition, Opcode::ICmp)
+            .and_then(|test| self.formula(test, holds, depth == MAX_DEPTH));
         let exact = formula
             .as_ref()
             .and_then(|count| self.bound(count, true))
@@ -123,7 +116,9 @@ impl Evolution<'_> {
                 self.shape.exiting(f).len() == 1
                     && self.shape.insts(f).all(|inst| always_continues(self.module, f, inst))
             };
-            is_whole && counter.step == step && sides.iter().any(|&side| counter.is_exact[side])
+            is_whole
+                && counter.step == step
+                && sides.iter().any(|&side| counter.is_exact[side])
                 && has_one_end()
         };
         let (start, stride) = (counter.at(0), step.unsigned_abs() as u64);

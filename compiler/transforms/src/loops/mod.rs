@@ -16,7 +16,9 @@ use crate::utils::terminators::end_of;
 use litkit_analysis::effects::{always_continues, call_has, may_write_memory};
 use litkit_analysis::{Loops, exit_blocks, preheader, single_latch};
 use litkit_graph::{DominatorTree, Graph, Loop, reverse_postorder};
-use litkit_ir::{Attr, Block, EntityRef, Function, Inst, Intrinsic, Module, Opcode, Position, Type, Value};
+use litkit_ir::{
+    Attr, Block, EntityRef, Function, Inst, Intrinsic, Module, Opcode, Position, Type, Value,
+};
 use rustc_hash::FxHashMap;
 
 /// A loop with a preheader, one latch and exits of its own, as it was when this was made.
@@ -110,8 +112,17 @@ impl Shape {
     }
 
     pub(crate) fn has_effects(&self, module: &Module, f: &Function) -> bool {
-        let is_marker = |inst| matches!(module.called_intrinsic(f, inst), Some(Intrinsic::Assume | Intrinsic::NoaliasScopeDecl));
-        self.insts(f).any(|inst| f.opcode(inst) == Opcode::Invoke || !always_continues(module, f, inst) || may_write_memory(module, f, inst) && !is_marker(inst))
+        let is_marker = |inst| {
+            matches!(
+                module.called_intrinsic(f, inst),
+                Some(Intrinsic::Assume | Intrinsic::NoaliasScopeDecl)
+            )
+        };
+        self.insts(f).any(|inst| {
+            f.opcode(inst) == Opcode::Invoke
+                || !always_continues(module, f, inst)
+                || may_write_memory(module, f, inst) && !is_marker(inst)
+        })
     }
 
     /// Whether the back edge is its only cycle.

@@ -1,7 +1,9 @@
 //! Adding instructions, or their values where the operands are constant.
 
+use super::calls::call_intrinsic;
 use litkit_ir::{
-    Detail, Flags, Function, Inst, Module, Node, Op, Opcode, Position, Predicate, Type, Value,
+    Detail, Flags, Function, Inst, Intrinsic, Module, Node, Op, Opcode, Position, Predicate, Type,
+    Value,
 };
 use litkit_values::Folder;
 use smallvec::SmallVec;
@@ -110,6 +112,19 @@ impl<'a> Emitter<'a> {
 
     pub(crate) fn select(&mut self, condition: Value, yes: Value, no: Value, name: &str) -> Value {
         self.value(Op::new(Opcode::Select, self.f.ty(yes)), &[condition, yes, no], name)
+    }
+
+    /// A minimum or a maximum.
+    pub(crate) fn pick(&mut self, which: Intrinsic, a: Value, b: Value) -> Value {
+        let (ty, folder) = (self.f.ty(a), Folder::new(self.module));
+        let folded = a
+            .as_constant()
+            .zip(b.as_constant())
+            .and_then(|(a, b)| folder.intrinsic(which, ty, &[a, b]));
+        folded.map_or_else(
+            || call_intrinsic(self.module, self.f, self.position, which, &[ty], &[a, b]).into(),
+            Value::from,
+        )
     }
 
     pub(crate) fn not(&mut self, value: Value, name: &str) -> Value {

@@ -79,8 +79,7 @@ pub(super) fn streams(evolution: &Evolution) -> Result<Vec<Stream>, Refusal> {
     while !singles.is_empty() {
         streams.push(take_interleaved(&mut singles).unwrap_or_else(|| singles.remove(0)));
     }
-    streams
-        .sort_by_key(|stream| stream.order(stream.is_store));
+    streams.sort_by_key(|stream| stream.order(stream.is_store));
     Ok(streams)
 }
 

@@ -125,9 +125,7 @@ pub(super) fn build(module: &Module, f: &mut Function, shape: &Shape, plan: &Pla
 fn combine(out: &mut Emitter, reduction: &Reduction, parts: &[Value]) -> Value {
     let ty = out.f.ty(parts[0]);
     let all = parts[1..].iter().fold(parts[0], |all, &part| match reduction.kind {
-        litkit_values::Kind::Call(pick) => {
-            call_intrinsic(out.module, out.f, out.position, pick, &[ty], &[all, part]).into()
-        }
+        litkit_values::Kind::Call(pick) => out.pick(pick, all, part),
         kind => out.flagged(kind.opcode(), reduction.flags, all, part, "bin.rdx"),
     });
     let first = out.f.cx.scalar(ty).is_float().then(|| super::widen::neutral(out, reduction));
