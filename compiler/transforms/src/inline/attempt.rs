@@ -151,8 +151,11 @@ impl<'a> Caller<'a> {
         let multiplier = number_attr(module, &[attrs], MULTIPLIER)
             .unwrap_or(1)
             .saturating_mul(self.tuning.multiplier);
-        let (body, count) =
-            (module.body(callee)?, self.tuning.count(module, self.f, site).unwrap_or(0));
+        let own = (callee == site.caller).then(|| self.f.clone());
+        let (body, count) = (
+            own.as_ref().or(module.body(callee))?,
+            self.tuning.count(module, self.f, site).unwrap_or(0),
+        );
         let outcome = inline_call(
             module,
             self.tuning,
@@ -181,11 +184,9 @@ impl<'a> Caller<'a> {
         {
             return None;
         }
-        if callee == site.caller {
-            return Some(Decision::Never("recursive"));
-        }
         let is_recursive_caller = self.calls_itself();
-        let (module, f, body) = (self.module, &*self.f, self.module.body(callee)?);
+        let (module, f) = (self.module, &*self.f);
+        let body = if callee == site.caller { f } else { module.body(callee)? };
         if let Some(verdict) = verdict(module, f, site.call, body) {
             return Some(verdict.map_or_else(Decision::Never, |()| Decision::Always));
         }
