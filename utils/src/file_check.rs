@@ -168,6 +168,14 @@ pub(crate) struct Usage {
 impl Usage {
     /// None if FileCheck would refuse the flags.
     pub(crate) fn of(call: &lit::Call) -> Option<Usage> {
+        // lit lints each test that it runs, and most calls have no flag to build a parser for.
+        if let ([_, file], true) = (&call.args[..], call.options.is_empty())
+            && file.starts_with(b"/")
+        {
+            let (options, check_file) =
+                (Options::default(), OsString::from_vec(file.to_vec()).into());
+            return Some(Usage { options, check_file, input_file: None, allows_empty: false });
+        }
         let flags: Flags =
             call.replay(|args, host| flags::parse_with_env("FILECHECK_OPTS", args, host)).ok()?;
         let options = Options { verbosity: Verbosity::Failures, ..flags.options() };

@@ -40,13 +40,29 @@ pub(super) fn check(text: &[u8], directive: &Written, prefix: &[u8], findings: &
         findings.push(Finding::new("undefined-variable", use_.start, cause, help));
     }
     let Range { start: mut at, end } = directive.pattern.clone();
-    if directive.is_literal || !text[at..end].contains(&b'\\') {
+    if directive.is_literal || directive.kind != Kind::Not && !text[at..end].contains(&b'\\') {
         return;
     }
     while at < end {
         let length = block_length(&text[at..end]);
         if let Some(length) = length.filter(|_| text[at + 2] != b'#' || text[at] == b'{') {
             perl_escapes(text, at + 2..at + length - 2, findings);
+        }
+        // Any other directive would fail, and so give itself away.
+        let mut bare = [".*", "[0-9]", "[a-z]", "[A-Z]", "\\d+", "\\w+", "\\s+"].into_iter();
+        if let Some(bare) =
+            bare.find(|bare| directive.kind == Kind::Not && text[at..end].starts_with_str(bare))
+        {
+            let cause = format!(
+                "'{bare}' is plain text outside {{{{…}}}}, so this {} excludes nothing",
+                name()
+            );
+            return findings.push(Finding::new(
+                "bad-pattern",
+                at,
+                cause,
+                "put the expression in {{…}}",
+            ));
         }
         at += length.unwrap_or(1);
     }

@@ -97,6 +97,11 @@ impl<'a> Case<'a> {
             .map_err(|error| error.message)
     }
 
+    /// The name by which commands know a file; the test's own may lead through a link.
+    fn name_of(&self, path: &Path) -> PathBuf {
+        if path == self.file() { self.test.file() } else { path.into() }
+    }
+
     fn cwd(&self) -> PathBuf {
         self.test.exec_path().with_file_name("")
     }
@@ -132,7 +137,7 @@ impl<'a> Case<'a> {
             call.args.iter_mut().for_each(|arg| *arg = restore(arg).into());
             call.stdin = restore(&call.stdin);
             for (path, bytes) in &mut call.files {
-                (*path, *bytes) = (as_path(&restore(bytes_of(path))).into(), restore(bytes));
+                (*path, *bytes) = (real(as_path(&restore(bytes_of(path)))), restore(bytes));
             }
         }
         Ok(calls)
@@ -147,17 +152,18 @@ impl<'a> Case<'a> {
     fn stage(&self, draft: &Draft) -> Result<tempfile::TempDir, String> {
         let stage = || {
             let root = tempfile::Builder::new().prefix("lit-draft-").tempdir()?;
-            let suite = real(&self.test.suite.source_root);
+            let suite = &self.test.suite.source_root;
             for (path, _, new) in draft.changes() {
-                let copy = copy_of(path, root.path());
+                let copy = copy_of(&self.name_of(path), root.path());
                 fs::create_dir_all(copy.with_file_name(""))?;
                 fs::write(&copy, new)?;
                 path.metadata()
                     .map_or(Ok(()), |old| fs::set_permissions(&copy, old.permissions()))?;
             }
-            let folders = draft.changes().flat_map(|(path, ..)| path.ancestors().skip(1));
+            let names: Vec<_> = draft.changes().map(|(path, ..)| self.name_of(path)).collect();
+            let folders = names.iter().flat_map(|name| name.ancestors().skip(1));
             for entry in folders
-                .filter(|f| f.starts_with(&suite))
+                .filter(|f| f.starts_with(suite))
                 .flat_map(Path::read_dir)
                 .flatten()
                 .flatten()
@@ -239,7 +245,8 @@ impl<'a> Case<'a> {
     fn renamed(&self, written: &[u8], text: &[u8], draft: &Draft, root: &Path) -> Option<BString> {
         let own = self.test.file();
         for (path, ..) in draft.changes() {
-            let copy = owned_bytes(copy_of(path, root));
+            let name = &self.name_of(path);
+            let copy = owned_bytes(copy_of(name, root));
             let swap = |text: &[u8], name: &[u8]| {
                 let is_name = |at: usize| {
                     text.get(at).is_some_and(|b| b.is_ascii_alphanumeric() || b"._-/".contains(b))
@@ -248,7 +255,7 @@ impl<'a> Case<'a> {
                 let edits: Vec<_> = whole.map(|at| (at..at + name.len(), copy.clone())).collect();
                 (!edits.is_empty()).then(|| spliced(text, edits))
             };
-            let name = bytes_of(if *path == self.file() { &own } else { path });
+            let name = bytes_of(name);
             let is_it = |folder: &Path| real(&folder.join(as_path(text))) == *path;
             if let Some(new) = swap(written, name).filter(|_| shell_quote(&copy) == copy) {
                 return Some(new);

@@ -51,9 +51,16 @@ pub(super) fn functions(output: &[u8]) -> Vec<Function<'_>> {
             let endings = [".cfi_endproc", ".seh_endproc", ".size", ".Lfunc_end", "Lfunc_end"];
             endings.iter().any(|ending| line.starts_with_str(ending))
                 || line.ends_with(b"-- End function")
+                || line.starts_with(b".type") && line.ends_with(b"function")
         };
-        let body: Vec<_> =
+        let mut body: Vec<_> =
             lines[index + 1..].iter().copied().take_while(|line| !is_end(line)).collect();
+        // Where nothing ends a function, these already belong to the next.
+        let openers = [".section", ".text", ".globl", ".weak", ".hidden", ".p2align"];
+        while body
+            .pop_if(|line| openers.iter().any(|word| line.trim_ascii_start().starts_with_str(word)))
+            .is_some()
+        {}
         let label = [if symbol.ends_with(name) { name } else { symbol }, b":"].concat();
         functions.push(Function {
             name,

@@ -90,7 +90,9 @@ pub(super) struct Scope<'a> {
     prefixes: &'a [BString],
     folders: &'a [BString],
     /// By what they stand for: `%x`, `#0`, `!0`, `@0`, or a label without its `%`.
-    pub variables: FxHashMap<BString, String>,
+    variables: FxHashMap<BString, String>,
+    /// Those of the values that end with the function.
+    locals: Vec<BString>,
     pub taken: FxHashSet<String>,
     /// The blocks of the function, if they get variables, and whether anything refers to each.
     labels: FxHashMap<BString, bool>,
@@ -108,14 +110,33 @@ impl<'a> Scope<'a> {
     ) -> Self {
         let types = output.lines().filter(|line| line.starts_with(b"%") && !style.is_llvm);
         let types = types.filter_map(|line| Some(line.split_once_str(" = type ")?.0)).collect();
-        let (variables, taken, labels) = Default::default();
-        Scope { style, options, prefixes, folders, variables, taken, labels, types }
+        let (variables, locals, taken, labels) = Default::default();
+        Scope { style, options, prefixes, folders, variables, locals, taken, labels, types }
     }
 
     pub(super) fn end_function(&mut self) {
-        self.variables.retain(|value, _| b"#!@".contains(&value[0]));
-        self.taken = self.variables.values().cloned().collect();
+        for value in self.locals.drain(..) {
+            self.variables.remove(&value).map(|name| self.taken.remove(&name));
+        }
         self.labels.clear();
+    }
+
+    /// Gives a value a variable, unless it has one.
+    pub(super) fn bind(&mut self, value: &[u8], name: String) {
+        if !self.variables.contains_key(value) {
+            self.locals.extend((!b"#!@".contains(&value[0])).then(|| value.into()));
+            self.taken.insert(name.clone());
+            self.variables.insert(value.into(), name);
+        }
+    }
+
+    /// Gives a variable a value, in the place of any other that either had.
+    pub(super) fn rebind(&mut self, value: &[u8], name: String) {
+        let is_stale =
+            |local: &&BString| *local == value || self.variables.get(*local) == Some(&name);
+        let stale: Vec<_> = self.locals.iter().filter(is_stale).cloned().collect();
+        stale.iter().for_each(|local| drop(self.variables.remove(local)));
+        self.bind(value, name);
     }
 
     fn variable(&mut self, value: &[u8], stem: &str, regex: &'static str) -> Token {
@@ -147,10 +168,10 @@ impl<'a> Scope<'a> {
             if is_reserved(name.as_bytes(), others) {
                 name.push('_');
             }
-            while !self.taken.insert(name.clone()) {
+            while self.taken.contains(&name) {
                 name.push('_');
             }
-            self.variables.insert(value.into(), name);
+            self.bind(value, name);
         }
         Token::Variable(self.variables[value].clone(), regex)
     }

@@ -8,7 +8,7 @@ use super::{Document, Reading, asm, text};
 use bstr::{BString, ByteSlice};
 use filecheck::{Change, Entry, Fit, Kind};
 use litkit_tool::lint::{comment_sign, lines};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
 /// One repair can show the need for the next, as when a variable has come to be another.
@@ -100,9 +100,14 @@ fn needs<'a>(
         folders: document.folders,
         names,
     };
+    let is_global =
+        |value: &[u8]| !value.starts_with(b"%") && value.last().is_some_and(u8::is_ascii_digit);
+    writer.reserve(
+        entries.iter().flat_map(|entry| &entry.captured).filter(|(_, value)| is_global(value)),
+    );
     let (mut edits, mut has_positive) = (Vec::new(), false);
     for block in entries.chunk_by(|_, next| next.kind != Kind::Label) {
-        writer.start_block(block, &entries);
+        writer.start_block(block);
         for entry in block {
             let place = entry
                 .line
@@ -171,27 +176,27 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn start_block(&mut self, block: &[Entry], all: &[Entry]) {
+    /// A new variable must not take the name of one that is still to be used.
+    fn reserve<'e>(&mut self, captured: impl Iterator<Item = &'e (&'e [u8], &'e [u8])>) {
+        if let Some(scope) = &mut self.scope {
+            scope.taken.extend(captured.map(|(name, _)| name.to_str_lossy().into_owned()));
+        }
+    }
+
+    fn start_block(&mut self, block: &[Entry]) {
         let Some(scope) = &mut self.scope else { return };
         scope.end_function();
-        self.defined = scope.taken.clone();
+        self.defined.retain(|name| scope.taken.contains(name));
         if block.iter().any(Entry::is_mismatch) {
-            // A new variable must not take the name of one that is still to be used.
-            let is_global = |value: &[u8]| {
-                !value.starts_with(b"%") && value.last().is_some_and(u8::is_ascii_digit)
-            };
-            let own = block.iter().flat_map(|entry| &entry.captured);
-            let globals =
-                all.iter().flat_map(|entry| &entry.captured).filter(|(_, value)| is_global(value));
-            scope.taken.extend(
-                own.clone().chain(globals).map(|(name, _)| name.to_str_lossy().into_owned()),
-            );
+            let own = || block.iter().flat_map(|entry| &entry.captured);
+            let values: FxHashMap<_, _> = own().copied().collect();
             // A new line may be the first to have a value that a later one names.
-            for (name, value) in own.clone().filter(|(_, value)| value.starts_with(b"%")) {
-                if own.clone().all(|(other, its)| other != name || its == value) {
-                    scope.variables.insert(value.as_bstr().into(), name.to_str_lossy().into());
-                }
+            for (name, value) in
+                own().filter(|(name, value)| value.starts_with(b"%") && values[name] == *value)
+            {
+                scope.bind(value, name.to_str_lossy().into());
             }
+            self.reserve(own());
         }
     }
 
@@ -199,16 +204,14 @@ impl Writer<'_> {
         let Some(scope) = &mut self.scope else { return };
         for (name, value) in entry.captured.iter().filter(|(_, value)| !value.is_empty()) {
             let name = name.to_str_lossy().into_owned();
+            let is_kind =
+                |(stem, _): &(&str, &str)| name.contains(stem) && value[0].is_ascii_digit();
             let sign = [("ATTR", "#"), ("GLOB", "@")]
                 .into_iter()
-                .find(|(stem, _)| name.contains(stem) && value[0].is_ascii_digit());
-            if !self.defined.insert(name.clone()) {
-                scope.variables.retain(|_, other| *other != name);
-            }
-            scope.variables.insert(
-                [sign.map_or("", |(_, sign)| sign).as_bytes(), value].concat().into(),
-                name,
-            );
+                .find(is_kind)
+                .map_or("", |(_, sign)| sign);
+            self.defined.insert(name.clone());
+            scope.rebind(&[sign.as_bytes(), value].concat(), name);
         }
     }
 
@@ -269,8 +272,7 @@ impl Writer<'_> {
             if let (Some(scope), Some(name)) =
                 (&mut self.scope, lone.filter(|name| is_value && !name.contains([':', '[', '#'])))
             {
-                scope.taken.insert(name.clone());
-                scope.variables.entry(new.into()).or_insert(name);
+                scope.bind(new, name);
             }
             let tokens = match &mut self.scope {
                 _ if entry.kind == Kind::Label => vec![Token::Text(new.into())],

@@ -72,7 +72,7 @@ impl<'a> Generator<'a> {
         }
         let (fence, bare) = (self.layout.fence(), self.layout.comment(b""));
         let is_ended = outputs.iter().any(Output::has_ended_blocks);
-        let (mut place, mut fenced_at, mut unchecked) = (0, None, Vec::new());
+        let (starts, mut fenced_at, mut unchecked) = (self.starts(&keys), None, Vec::new());
         for (index, key) in keys.iter().enumerate() {
             let mut chosen = Vec::new();
             let blocks =
@@ -84,7 +84,9 @@ impl<'a> Generator<'a> {
             }
             chosen.sort_by_key(|((_, calls), _)| calls[0]);
             let former = formers.remove(key).unwrap_or_default();
-            place = self.place(&keys[index..], place, &former);
+            let next = starts[starts.partition_point(|&(other, _)| other < index)..].first();
+            let own = next.filter(|(other, _)| *other == index).map(|(_, line)| *line);
+            let place = self.place(*key, own, next.map(|(_, line)| *line), &former);
             let is_function = matches!(key, Key::Function(_));
             let mut lines = Vec::new();
             for (prefix, checks) in chosen {
@@ -110,6 +112,19 @@ impl<'a> Generator<'a> {
             self.layout.add(place, lines);
         }
         self.warn_of(unchecked);
+    }
+
+    /// The keys whose functions the source defines in the output's order, each with that line.
+    fn starts(&self, keys: &[Key]) -> Vec<(usize, usize)> {
+        let (definitions, mut starts) = (self.layout.definitions(), Vec::new());
+        let end = self.layout.last_place();
+        for (index, key) in keys.iter().enumerate() {
+            let Key::Function(name) = key else { continue };
+            let earliest = starts.last().map_or(0, |(_, line)| line + 1);
+            let line = definitions.get(name).filter(|line| (earliest..end).contains(line));
+            starts.extend(line.map(|&line| (index, line)));
+        }
+        starts
     }
 
     fn block(
@@ -153,24 +168,14 @@ impl<'a> Generator<'a> {
         }
     }
 
-    /// The line before which the first of these blocks goes; never before `earliest`.
-    fn place(&self, keys: &[Key], earliest: usize, former: &Former) -> usize {
-        let (layout, end) = (&self.layout, self.layout.last_place());
-        let start = |key: &Key| {
-            let line = match key {
-                Key::Function(name) if layout.functions.is_empty() => layout.find_definition(name),
-                Key::Function(name) => layout.functions.get(name).copied(),
-                _ => None,
-            };
-            line.filter(|line| (earliest..end).contains(line))
-        };
-        let place = match start(&keys[0]) {
+    /// The line before which a block goes, given the next definition that it or a later one has.
+    fn place(&self, key: Key, own: Option<usize>, next: Option<usize>, former: &Former) -> usize {
+        let layout = &self.layout;
+        let first = || layout.functions.values().copied().min();
+        let place = match own {
             Some(line) => line + usize::from(!layout.functions.is_empty()),
-            None => {
-                let first =
-                    layout.functions.values().copied().min().filter(|_| keys[0] == Key::Variables);
-                first.or_else(|| keys.iter().find_map(start)).unwrap_or(end)
-            }
+            None if key == Key::Variables => first().or(next).unwrap_or(layout.last_place()),
+            None => next.unwrap_or(layout.last_place()),
         };
         // Comments that open a function stay above its checks.
         let is_comment = |line: &&[u8]| line.trim_ascii_start().starts_with(&layout.comment(b""));

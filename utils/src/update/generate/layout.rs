@@ -138,19 +138,19 @@ impl<'a> Layout<'a> {
         self.old.retain(|old| !self.removed.contains(&old.line));
     }
 
-    /// Where the definition of a function starts in a source like C's.
-    pub(super) fn find_definition(&self, name: &[u8]) -> Option<usize> {
-        let call = [name, b"("].concat();
-        self.lines.iter().position(|line| {
-            let is_whole = |at: usize| {
-                !line[..at].last().is_some_and(|b| b.is_ascii_alphanumeric() || *b == b'_')
-            };
+    /// Where each function's definition starts: in IR, or else in a source like C's.
+    pub(super) fn definitions(&self) -> FxHashMap<&'a [u8], usize> {
+        if !self.functions.is_empty() || self.sign.trim_ascii().is_empty() {
+            return self.functions.clone();
+        }
+        let name = |line: &'a [u8]| {
             let is_prototype = line.trim_ascii_end().ends_with(b";") && !line.contains(&b'{');
-            line.first().is_some_and(u8::is_ascii_alphabetic)
-                && line.find_iter(&call).any(is_whole)
-                && !is_prototype
-                && !self.sign.trim_ascii().is_empty()
-        })
+            let head = &line[..line.find_byte(b'(')?];
+            let name = head.rsplit(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').next();
+            name.filter(|_| line[0].is_ascii_alphabetic() && !is_prototype)
+        };
+        let lines = self.lines.iter().enumerate().rev();
+        lines.filter_map(|(index, line)| Some((name(line)?, index))).collect()
     }
 
     /// The end of the file, or of what comes before its parts.
