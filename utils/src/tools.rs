@@ -54,6 +54,12 @@ pub(crate) const TOOLS: &[Tool] = &[
         main: litkit_driver::opt_report::main,
         linked: true,
     },
+    Tool {
+        name: "llc",
+        summary: "Compile LLVM IR for AArch64",
+        main: litkit_driver::llc::main,
+        linked: true,
+    },
     Tool { name: "init", summary: "Write a small test suite", main: lit::init, linked: false },
     Tool {
         name: "lint",

@@ -2,7 +2,7 @@
 
 use crate::target::TargetFlags;
 use crate::{Reported, Run};
-use litkit_ir::{Function, Module};
+use litkit_ir::{Function, Module, Triple};
 use litkit_ir_text::{ReadError, ReadOptions};
 use litkit_tool::color::{Colored, shows_color};
 use litkit_tool::source::{Severity, Source, without_bom};
@@ -46,6 +46,7 @@ pub(crate) fn load(
     run: &mut Run,
     flags: &InputFlags,
     target: &TargetFlags,
+    default_triple: Option<&str>,
 ) -> Result<Module, Reported> {
     let path = &flags.input;
     let bytes = contents(run.host, path).map_err(|error| {
@@ -62,6 +63,7 @@ pub(crate) fn load(
     let limit = flags.non_global_value_max_name_size;
     let options = ReadOptions {
         triple: target.triple(),
+        default_triple: default_triple.map(Triple::normalized),
         data_layout: target.data_layout(),
         name_limit: limit
             .map_or(Function::NAME_LIMIT, |limit| limit.try_into().unwrap_or(usize::MAX)),

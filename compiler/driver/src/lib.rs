@@ -1,6 +1,7 @@
 //! The compiler's tools. They do all of its input and output.
 
 mod input;
+pub mod llc;
 pub mod opt;
 pub mod opt_report;
 mod output;
@@ -9,6 +10,7 @@ mod remarks;
 mod settings;
 mod target;
 mod verify;
+mod watch;
 
 use litkit_tool::{Host, Stream, flags};
 use std::ffi::OsString;

@@ -1,15 +1,12 @@
-//! The flags that choose passes, and those that watch them.
+//! The flags that choose `opt`'s passes, and those that only they can be watched with.
 
-use crate::remarks::RemarkFlags;
 use crate::settings::SettingFlags;
-use crate::{Reported, Run, output};
+use crate::watch::{WatchFlags, selection};
+use crate::{Reported, Run};
 use litkit_ir::Module;
-use litkit_passes::{Changes, Detail, Options, Pipeline, Selection};
-use litkit_tool::{Stream, flags};
+use litkit_passes::{Changes, Detail, Options, Pipeline};
+use litkit_tool::Stream;
 use litkit_transforms::REGISTRY;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Pass Options")]
@@ -28,36 +25,18 @@ pub(crate) struct PipelineFlags {
     /// Trace each pass and analysis as it runs
     #[arg(long, value_name = "detail", num_args = 0..=1, default_missing_value = "")]
     debug_pass_manager: Option<Trace>,
-    /// Print the IR before these passes
-    #[arg(long, value_name = "passes", value_delimiter = ',')]
-    print_before: Vec<String>,
-    /// Print the IR after these passes
-    #[arg(long, value_name = "passes", value_delimiter = ',')]
-    print_after: Vec<String>,
-    /// Print the IR before each pass
-    #[arg(long)]
-    print_before_all: bool,
-    /// Print the IR after each pass
-    #[arg(long)]
-    print_after_all: bool,
     /// Print the IR after each pass that changes it
     #[arg(long, value_name = "form", num_args = 0..=1, default_missing_value = "")]
     print_changed: Option<Changed>,
     /// Limit -print-changed to these passes
     #[arg(long, value_name = "passes", value_delimiter = ',')]
     filter_passes: Vec<String>,
-    /// Print only these functions
-    #[arg(long, value_name = "functions", value_delimiter = ',')]
-    filter_print_funcs: Vec<String>,
     /// Print the whole module, whatever a pass ran on
     #[arg(long)]
     print_module_scope: bool,
     /// Print the whole function for a loop pass
     #[arg(long)]
     print_loop_func_scope: bool,
-    /// Skip the optional passes after this many; with -1, only number them
-    #[arg(long, value_name = "count", value_parser = flags::signed)]
-    opt_bisect_limit: Option<i32>,
     /// Use only these alias analyses
     #[arg(long, value_name = "names", value_delimiter = ',', value_parser = ["", "default", "basic-aa", "tbaa", "scoped-noalias-aa"])]
     aa_pipeline: Option<Vec<String>>,
@@ -67,21 +46,6 @@ pub(crate) struct PipelineFlags {
     /// Check the cached dominators and loops after each pass
     #[arg(long, aliases = ["verify-loop-info", "verify-analysis-invalidation", "earlycse-debug-hash"])]
     verify_dom_info: bool,
-    /// Report the time of each pass and analysis
-    #[arg(long)]
-    time_passes: bool,
-    /// Report what the passes counted
-    #[arg(long)]
-    stats: bool,
-    /// Where those reports go (default: standard error)
-    #[arg(long, value_name = "filename")]
-    info_output_file: Option<PathBuf>,
-    /// Print what these passes decide
-    #[arg(long, value_name = "passes", value_delimiter = ',')]
-    debug_only: Vec<String>,
-    /// Print what every pass decides
-    #[arg(long)]
-    debug: bool,
     /// What the names of dot-cfg's files start with
     #[arg(long, value_name = "prefix", default_value = "")]
     cfg_dot_filename_prefix: String,
@@ -95,7 +59,7 @@ pub(crate) struct PipelineFlags {
     #[arg(long, hide = true, aliases = ["verify-scev", "verify-scev-strict", "verify-loop-lcssa"])]
     verify_memoryssa: bool,
     #[command(flatten)]
-    remarks: RemarkFlags,
+    watch: WatchFlags,
     #[command(flatten)]
     settings: SettingFlags,
 }
@@ -148,14 +112,6 @@ enum Changed {
     CdiffQuiet,
 }
 
-fn selection(names: &[String], all: bool) -> Selection {
-    match names {
-        _ if all => Selection::All,
-        [] => Selection::Nothing,
-        _ => Selection::Only(names.to_vec()),
-    }
-}
-
 impl PipelineFlags {
     /// `None` if the flags only asked a question, which is now answered.
     pub(crate) fn build(&self, run: &mut Run, verify: bool) -> Result<Option<Pipeline>, Reported> {
@@ -203,15 +159,7 @@ impl PipelineFlags {
     ) -> Result<(), Reported> {
         let options = self.options(module, verifier);
         let finished = pipeline.run(module, options, run.host.output(Stream::Stderr));
-        self.remarks.write(run, &finished.remarks)?;
-        for (name, contents) in &finished.files {
-            output::write(run, Path::new(OsStr::from_bytes(name)), |out| out.write_all(contents))?;
-        }
-        match &self.info_output_file {
-            Some(path) => output::append(run, path, &finished.reports)?,
-            None => run.host.print(Stream::Stderr, &finished.reports),
-        }
-        if finished.failed { Err(Reported) } else { Ok(()) }
+        self.watch.finish(run, finished)
     }
 
     fn options(&self, module: &Module, verifier: litkit_verify::Options) -> Options {
@@ -222,33 +170,23 @@ impl PipelineFlags {
                 Trace::Plain => Detail::Analyses,
                 Trace::Verbose => Detail::Everything,
             }),
-            print_before: selection(&self.print_before, self.print_before_all),
-            print_after: selection(&self.print_after, self.print_after_all),
             print_changed: self.print_changed.map(|form| Changes {
                 quiet: matches!(form, Quiet | DiffQuiet | CdiffQuiet),
                 as_diff: !matches!(form, Plain | Quiet),
                 in_color: matches!(form, Cdiff | CdiffQuiet),
             }),
             changed_by: selection(&self.filter_passes, self.filter_passes.is_empty()),
-            functions: selection(
-                &self.filter_print_funcs,
-                self.filter_print_funcs.iter().all(|name| name == "*"),
-            ),
             module_scope: self.print_module_scope,
             loop_function_scope: self.print_loop_func_scope,
-            bisect_limit: self.opt_bisect_limit.map(|limit| limit.try_into().unwrap_or(usize::MAX)),
             verifier,
             verify_each: self.verify_each,
             alias_pipeline: self.aa_pipeline.clone(),
             verify_analyses: self.verify_dom_info,
-            time: self.time_passes,
-            statistics: self.stats,
-            debug: selection(&self.debug_only, self.debug),
             dot_prefix: self.cfg_dot_filename_prefix.clone(),
             dot_function: self.cfg_func_name.clone(),
             dot_probabilities: self.cfg_weights,
-            remarks: self.remarks.policy(module),
             settings: self.settings.0.clone(),
+            ..self.watch.options(module)
         }
     }
 }

@@ -3,6 +3,7 @@
 //! None of them recurses, so a chain of any length is safe. Where a result has an order, such as
 //! the children in a tree, it is the one that LLVM's printers and passes show.
 
+mod chains;
 mod components;
 mod dominators;
 mod frequency;
@@ -14,6 +15,7 @@ mod probability;
 #[cfg(test)]
 mod tests;
 
+pub use chains::chains;
 pub use components::components;
 pub use dominators::DominatorTree;
 pub use frequency::{Frequencies, Scaled};

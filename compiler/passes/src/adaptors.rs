@@ -1,6 +1,5 @@
 //! Steps that run the passes of a smaller level on each of their unit's parts.
 
-use crate::log::Records;
 use crate::manager::{Step, run_all, text_of};
 use crate::pass::Role;
 use crate::{
@@ -9,7 +8,6 @@ use crate::{
 };
 use litkit_analysis::Loops;
 use litkit_ir::{Function, Global};
-use rayon::prelude::*;
 
 /// With fewer instructions times passes, starting threads costs more than it saves.
 const PARALLEL_WORK: usize = 20_000;
@@ -124,31 +122,24 @@ impl ModuleUnit<'_> {
             Some((std::mem::take(&mut self.function_caches[global]), body))
         };
         let mut taken: Vec<_> = functions.iter().filter_map(take).collect();
-        let (module, session) = (&*self.module, self.log.session);
-        let size: usize = taken.iter().map(|(_, body)| body.inst_bound()).sum();
-        let run = |(index, (cache, function)): (usize, &mut (Cache, Box<Function>))| {
-            let (log, global) = (Log::new(session), [function.global()]);
-            let result = work(&mut FunctionUnit { module, global, function, log: &log, cache });
-            (index, result, log.records.into_inner())
-        };
-        let mut queue: Vec<_> = taken.iter_mut().enumerate().collect();
-        let mut results: Vec<(usize, T, Records)> =
-            if passes * size >= PARALLEL_WORK && queue.len() > 1 {
-                // The largest come first, so that no thread is left with one at the end.
-                queue.sort_by_key(|(_, (_, body))| std::cmp::Reverse(body.inst_bound()));
-                queue.into_iter().par_bridge().map(run).collect()
-            } else {
-                queue.into_iter().map(run).collect()
-            };
-        results.sort_unstable_by_key(|result| result.0);
-        let put_back = |((cache, body), (_, result, records)): (
-            (Cache, Box<Function>),
-            (usize, T, Records),
-        )| {
+        let (module, size) =
+            (&*self.module, |(_, body): &(Cache, Box<Function>)| body.inst_bound());
+        let is_large = passes * taken.iter().map(size).sum::<usize>() >= PARALLEL_WORK;
+        let results =
+            self.log.each(&mut taken, is_large.then_some(size), |(cache, function), log| {
+                work(&mut FunctionUnit {
+                    module,
+                    global: [function.global()],
+                    function,
+                    log,
+                    cache,
+                })
+            });
+        let put_back = |((cache, body), result): ((Cache, Box<Function>), T)| {
             let global = body.global();
             self.function_caches[global] = cache;
             self.module.put_body(body);
-            self.log.append(records);
+
             (global, result)
         };
         taken.into_iter().zip(results).map(put_back).collect()

@@ -28,6 +28,7 @@ mod pass;
 mod pipeline;
 pub mod remarks;
 mod reports;
+mod sequence;
 mod settings;
 mod units;
 
@@ -39,6 +40,7 @@ pub use loop_queue::{LoopQueue, Repair};
 pub use options::{Changes, Detail, Options, Selection};
 pub use pass::{Level, Pass, Preserved, Run};
 pub use pipeline::{Finished, Pipeline, Registry};
+pub use sequence::Sequence;
 pub use settings::Setting;
 pub use units::{
     CycleLevel, CyclePass, CycleUnit, FunctionLevel, FunctionPass, FunctionUnit, LoopLevel,

@@ -1,8 +1,9 @@
 //! What one thread has to say: text for standard error, counts, times and files.
 
-use crate::observers::Observer;
-use crate::{Detail, Options};
+use crate::observers::{self, Observer};
+use crate::{Detail, Finished, Options, reports};
 use bstr::BString;
+use rayon::prelude::*;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -49,6 +50,59 @@ impl Log {
         Log { session, records: RefCell::default(), accounted: Cell::default() }
     }
 
+    /// Begins a run.
+    pub fn start(options: Options) -> Self {
+        // A process makes one run, and this spares every unit a lifetime.
+        Log::new(Box::leak(Box::new(Session {
+            observers: observers::for_options(&options),
+            options,
+        })))
+    }
+
+    pub fn finish(self) -> Finished {
+        let (records, mut reports) = (self.records.into_inner(), Vec::new());
+        reports::write(&records, &mut reports);
+        Finished { failed: records.failed, reports, files: records.files, remarks: records.remarks }
+    }
+
+    /// Runs `work` on each item, with a log of its own, and adds those logs in the items' order.
+    /// With `size`, the items run in parallel.
+    pub fn each<T: Send, R: Send>(
+        &self,
+        items: &mut [T],
+        size: Option<impl Fn(&T) -> usize>,
+        work: impl Fn(&mut T, &Log) -> R + Sync,
+    ) -> Vec<R> {
+        let session = self.session;
+        let run = |item: &mut T| {
+            let log = Log::new(session);
+            (work(item, &log), log.records.into_inner())
+        };
+        let is_free = !session.observers.iter().any(|observer| observer.needs_one_thread());
+        let results: Vec<_> = match size.filter(|_| is_free && items.len() > 1) {
+            Some(size) => {
+                // The large ones come first, so that no thread is left with one at the end.
+                let large = items.iter().map(&size).sum::<usize>() / 64;
+                let (first, rest): (Vec<_>, Vec<_>) =
+                    items.iter_mut().enumerate().partition(|(_, item)| size(item) > large);
+                let run = |(index, item)| (index, run(item));
+                let (mut done, others): (Vec<_>, Vec<_>) = rayon::join(
+                    || first.into_par_iter().with_max_len(1).map(run).collect(),
+                    || rest.into_par_iter().map(run).collect(),
+                );
+                done.extend(others);
+                done.sort_by_key(|&(index, _)| index);
+                done.into_iter().map(|(_, result)| result).collect()
+            }
+            None => items.iter_mut().map(run).collect(),
+        };
+        let keep = |(result, records)| {
+            self.append(records);
+            result
+        };
+        results.into_iter().map(keep).collect()
+    }
+
     pub fn options(&self) -> &'static Options {
         &self.session.options
     }
@@ -77,7 +131,7 @@ impl Log {
         self.records.borrow_mut().failed = true;
     }
 
-    pub(crate) fn has_failed(&self) -> bool {
+    pub fn has_failed(&self) -> bool {
         self.records.borrow().failed
     }
 

@@ -3,6 +3,8 @@
 #[derive(Default)]
 pub struct Options {
     pub trace: Option<Detail>,
+    /// Trace as `-debug-pass=Executions` does.
+    pub executions: bool,
     pub print_before: Selection,
     pub print_after: Selection,
     pub print_changed: Option<Changes>,

@@ -41,8 +41,16 @@ pub(crate) enum Role {
     Required,
     /// Required, and left alone by the printers of IR and by `-verify-each`.
     Inspector,
+    /// The same for one that computes something for the passes after it.
+    Analysis,
     /// The same for one that only runs other passes.
     Container,
+}
+
+impl Role {
+    pub(crate) fn does_work(self) -> bool {
+        matches!(self, Role::Optional | Role::Required)
+    }
 }
 
 impl<L: Level> Pass<L> {
@@ -68,6 +76,34 @@ impl<L: Level> Pass<L> {
     /// It also runs on `optnone` functions, and past a bisection's limit.
     pub const fn required(self) -> Self {
         self.in_role(Role::Required)
+    }
+
+    /// In a [`crate::Sequence`], it only looks at the unit.
+    pub const fn inspector(self) -> Self {
+        self.in_role(Role::Inspector)
+    }
+
+    /// In a [`crate::Sequence`], it leaves a result for later passes.
+    pub const fn analysis(self) -> Self {
+        self.in_role(Role::Analysis)
+    }
+
+    /// It only runs a [`crate::Sequence`] on each part of its unit.
+    pub const fn container(self) -> Self {
+        self.in_role(Role::Container)
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    pub fn class(&self) -> &'static str {
+        self.class
+    }
+
+    /// Whether it may change its unit.
+    pub fn does_work(&self) -> bool {
+        self.role.does_work()
     }
 
     pub(crate) const fn in_role(mut self, role: Role) -> Self {

@@ -31,6 +31,16 @@ pub trait Unit {
         false
     }
 
+    /// Whether it is one function, or part of one, in any form.
+    fn is_function(&self) -> bool {
+        self.body().is_some()
+    }
+
+    /// Whether its text is machine code.
+    fn is_machine_code(&self) -> bool {
+        false
+    }
+
     /// What traces call it.
     fn name(&self) -> BString;
 

@@ -67,7 +67,8 @@ fn run(run: &mut Run, flags: &Flags) -> Result<(), Reported> {
         return Ok(());
     };
     // The process is about to end: freeing the module would only take time.
-    let module: &mut Module = Box::leak(Box::new(input::load(run, &flags.input, &flags.target)?));
+    let module: &mut Module =
+        Box::leak(Box::new(input::load(run, &flags.input, &flags.target, None)?));
     flags.verify.check_input(run, module, &flags.input)?;
     if flags.strip_debug {
         module.strip_debug_info();

@@ -34,6 +34,10 @@ impl Scaled {
         }
     }
 
+    pub fn to_f64(self) -> f64 {
+        self.digits as f64 * f64::from(self.exponent).exp2()
+    }
+
     /// Rounded down, and at most `u64::MAX`.
     pub(super) fn to_u64(self) -> u64 {
         match self.exponent {

@@ -42,6 +42,8 @@ use types::TypeTable;
 pub struct ReadOptions {
     /// Replaces the module's triple.
     pub triple: Option<Triple>,
+    /// For a module that is to be compiled: its triple if it has none. Its data layout is then the triple's.
+    pub default_triple: Option<Triple>,
     /// Replaces the module's data layout.
     pub data_layout: Option<String>,
     /// The longest name that a local value may have.
@@ -57,6 +59,7 @@ impl Default for ReadOptions {
         let name_limit = Function::NAME_LIMIT;
         ReadOptions {
             triple: None,
+            default_triple: None,
             data_layout: None,
             name_limit,
             allow_incomplete: false,

@@ -12,12 +12,18 @@ pub(super) fn read_settings(
 ) -> Result<usize> {
     let mut lex = Lexer::new(source, 0);
     let (offset, written) = settings(&mut lex, module).map_err(|error| lex.root_cause(error))?;
-    if let Some(triple) = &options.triple {
+    if let Some(triple) = options
+        .triple
+        .as_ref()
+        .or(options.default_triple.as_ref().filter(|_| module.triple.0.is_empty()))
+    {
         module.triple = triple.clone();
     }
     let (offset, text) = match &options.data_layout {
         Some(text) => (0, text.clone()),
-        None if written.is_empty() => (0, module.triple.data_layout().unwrap_or_default()),
+        None if written.is_empty() || options.default_triple.is_some() => {
+            (0, module.triple.data_layout().unwrap_or_default())
+        }
         None => (offset, written),
     };
     module.layout =

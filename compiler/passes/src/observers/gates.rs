@@ -10,14 +10,17 @@ pub(super) struct OptNone;
 
 impl Observer for OptNone {
     fn allows(&self, pass: &Label, unit: &dyn Unit) -> bool {
-        let (module, Some(f)) = (unit.module(), unit.body()) else { return true };
-        let is_optnone = module[f.global()].attrs().function(f.cx).has(f.cx, Attr::OptNone);
+        let (module, &[function], true) = (unit.module(), unit.functions(), unit.is_function())
+        else {
+            return true;
+        };
+        let is_optnone = module[function].attrs().function(module.cx).has(module.cx, Attr::OptNone);
         if is_optnone && unit.log().options().trace.is_some() {
             let line = [
                 b"Skipping pass ",
                 pass.class.as_bytes(),
                 b" on ",
-                module.name(f.global()),
+                module.name(function),
                 b" due to optnone attribute\n",
             ];
             unit.log().write(|out| out.extend(line.concat()));

@@ -50,6 +50,7 @@ pub(crate) fn for_options(options: &Options) -> Vec<Box<dyn Observer>> {
         boxed(prints, print::PrintAround),
         boxed(options.module_scope, print::WholeModule),
         options.trace.and_then(|detail| boxed(true, trace::Trace(detail))),
+        boxed(options.executions, trace::Executions),
         boxed(options.time, Timing),
     ];
     all.into_iter().flatten().collect()
@@ -78,5 +79,5 @@ fn announce(unit: &dyn Unit, opening: &str, pass: &str, closing: &str) {
 
 /// Whether a pass is one whose effect on the IR is worth showing or checking.
 fn does_work(pass: &Label) -> bool {
-    matches!(pass.role, Role::Optional | Role::Required)
+    pass.role.does_work()
 }

@@ -9,18 +9,24 @@ pub(super) struct PrintAround;
 
 impl Observer for PrintAround {
     fn before(&self, pass: &Label, unit: &dyn Unit) -> Memo {
-        dump("; *** IR Dump Before ", &unit.log().options().print_before, pass, unit);
+        dump("Before", &unit.log().options().print_before, pass, unit);
         None
     }
 
     fn after(&self, pass: &Label, unit: &mut dyn Unit, _: Memo) {
-        dump("; *** IR Dump After ", &unit.log().options().print_after, pass, unit);
+        dump("After", &unit.log().options().print_after, pass, unit);
     }
 }
 
-fn dump(opening: &str, passes: &Selection, pass: &Label, unit: &dyn Unit) {
+fn dump(when: &str, passes: &Selection, pass: &Label, unit: &dyn Unit) {
     if does_work(pass) && passes.has(pass.name()) && is_printed(unit) {
-        announce(unit, opening, &pass.class, " ***");
+        if unit.is_machine_code() {
+            unit.log().write(|out| {
+                put!(out, "# *** IR Dump {when} {} ({}) ***:\n", pass.class, pass.name())
+            });
+        } else {
+            announce(unit, &format!("; *** IR Dump {when} "), &pass.class, " ***");
+        }
         let text = text_of(unit);
         unit.log().write(|out| out.extend(text));
     }

@@ -8,9 +8,8 @@ pub(crate) use registry::Known;
 pub use registry::Registry;
 
 use crate::builtin::verify::{self, Verdict};
-use crate::log::Session;
 use crate::manager::{Step, run_all, text_of};
-use crate::{Cache, Detail, Log, ModuleLevel, ModuleUnit, Options, observers, reports};
+use crate::{Cache, Detail, Log, ModuleLevel, ModuleUnit, Options};
 use bstr::BString;
 use litkit_ir::{Module, SecondaryMap};
 use std::io::Write;
@@ -58,18 +57,13 @@ impl Pipeline {
         if self.is_verified && options.trace < Some(Detail::Analyses) {
             cache.insert::<ModuleLevel, _>(Arc::new(Verdict { is_valid: true }));
         }
-        // A process makes one run, and this spares every unit a lifetime.
-        let session =
-            Box::leak(Box::new(Session { observers: observers::for_options(&options), options }));
-        let log = Log::new(session);
+        let log = Log::start(options);
         let function_caches = Box::leak(Box::new(SecondaryMap::new()));
         run_all(
             &self.steps,
             &mut ModuleUnit { module, log: &log, cache: &mut cache, function_caches, sink },
         );
 
-        let (records, mut reports) = (log.records.into_inner(), Vec::new());
-        reports::write(&records, &mut reports);
-        Finished { failed: records.failed, reports, files: records.files, remarks: records.remarks }
+        log.finish()
     }
 }

@@ -149,7 +149,7 @@ impl<L: Level> Names<L> {
 }
 
 impl<L: Level> Pass<L> {
-    pub(super) fn step(&self, text: &str, parameters: &[&str]) -> Result<Step<L>, String> {
+    pub(crate) fn step(&self, text: &str, parameters: &[&str]) -> Result<Step<L>, String> {
         let run = match self.body {
             Body::Plain(run) => Box::new(run),
             Body::Configured(_, make) => make(parameters)?,

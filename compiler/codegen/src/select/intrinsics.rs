@@ -1,0 +1,470 @@
+//! The intrinsics that the machine has instructions for.
+
+use super::addresses::Address;
+use super::integers::{ADDS, SUBS};
+use super::{Parts, Selector, word};
+use crate::machine::{Class, Implicit, SlotKind};
+use crate::shape::Lanes;
+use litkit_aarch64::immediate::is_arithmetic;
+use litkit_aarch64::{Cond, Inst, Marks, Op, Operand, Reg, RegSet, Shift, Size, system_register};
+use litkit_ir::Intrinsic::{self, *};
+use litkit_ir::{self as ir, Opcode, Value};
+use smallvec::smallvec;
+
+const X: Size = Size::X;
+/// Where the rounding mode is in `FPCR`.
+const ROUNDING: u32 = 22;
+
+/// The instruction that does an intrinsic on each lane, or across them.
+pub(crate) fn vector_instruction(id: Intrinsic) -> Option<Op> {
+    Some(match id {
+        Abs => Op::VAbs,
+        Smax => Op::VSmax,
+        Smin => Op::VSmin,
+        Umax => Op::VUmax,
+        Umin => Op::VUmin,
+        SaddSat => Op::VSqadd,
+        UaddSat => Op::VUqadd,
+        SsubSat => Op::VSqsub,
+        UsubSat => Op::VUqsub,
+        Ctlz => Op::VClz,
+        Ctpop => Op::VCnt,
+        Bitreverse => Op::VRbit,
+        Fabs => Op::VFabs,
+        Sqrt => Op::VFsqrt,
+        Fma | Fmuladd => Op::VFmla,
+        Floor => Op::VFrintm,
+        Ceil => Op::VFrintp,
+        Trunc => Op::VFrintz,
+        Rint => Op::VFrintx,
+        Nearbyint => Op::VFrinti,
+        Round => Op::VFrinta,
+        Roundeven => Op::VFrintn,
+        Minnum => Op::VFminnm,
+        Maxnum => Op::VFmaxnm,
+        Minimum => Op::VFmin,
+        Maximum => Op::VFmax,
+        VectorReduceAdd => Op::VAddv,
+        VectorReduceSmax => Op::VSmaxv,
+        VectorReduceSmin => Op::VSminv,
+        VectorReduceUmax => Op::VUmaxv,
+        VectorReduceUmin => Op::VUminv,
+        _ => return None,
+    })
+}
+
+fn float_instruction(id: Intrinsic, is_wide: bool) -> Option<Op> {
+    let by_width = |ops: [Op; 2]| ops[usize::from(is_wide)];
+    Some(match id {
+        Fabs => Op::Fabs,
+        Sqrt => Op::Fsqrt,
+        Floor => Op::Frintm,
+        Ceil => Op::Frintp,
+        Trunc => Op::Frintz,
+        Rint => Op::Frintx,
+        Nearbyint => Op::Frinti,
+        Round => Op::Frinta,
+        Roundeven => Op::Frintn,
+        Minnum => Op::Fminnm,
+        Maxnum => Op::Fmaxnm,
+        Minimum => Op::Fmin,
+        Maximum => Op::Fmax,
+        Lround | Llround => by_width([Op::FcvtasW, Op::FcvtasX]),
+        FptosiSat | Lrint | Llrint => by_width([Op::FcvtzsW, Op::FcvtzsX]),
+        FptouiSat => by_width([Op::FcvtzuW, Op::FcvtzuX]),
+        _ => return None,
+    })
+}
+
+fn named(name: &str) -> u32 {
+    system_register(name).expect("a known register")
+}
+
+impl Selector<'_> {
+    pub(super) fn intrinsic(&mut self, inst: ir::Inst, id: Intrinsic) -> Parts {
+        let args = self.f.call_args(inst);
+        match id {
+            LifetimeStart | LifetimeEnd => {}
+            Memcpy | Memmove | Memset | MemcpyInline | MemsetInline => {
+                self.memory_intrinsic(id, args)
+            }
+            Target(_) => return self.target_intrinsic(inst, id.name()),
+            UaddWithOverflow | UsubWithOverflow | SaddWithOverflow | SsubWithOverflow
+            | UmulWithOverflow | SmulWithOverflow => {
+                let (result, overflows) = self.checked_arithmetic(inst, true);
+                return smallvec![result, self.flag(overflows)];
+            }
+            _ if let Some(lanes) =
+                args.first().and_then(|&first| Lanes::of(self.cx, self.f.ty(first))) =>
+            {
+                return self.vector_intrinsic(inst, id, lanes);
+            }
+            _ if self.f.op(inst).ty == ir::Type::VOID => self.statement(id, args),
+            _ => return smallvec![self.scalar_intrinsic(inst, id)],
+        }
+        Parts::new()
+    }
+
+    fn memory_intrinsic(&mut self, id: Intrinsic, args: &[Value]) {
+        const LONGEST_FORCED: u64 = 1 << 20;
+        let is_volatile = self.number(args[3]) != Some(0);
+        let length = match id {
+            MemcpyInline | MemsetInline => {
+                self.cx.as_u64(args[2]).filter(|&bytes| bytes <= LONGEST_FORCED)
+            }
+            _ => self.inline_length(args[2], if id == Memmove { 2 } else { 1 }),
+        };
+        let Some(bytes) = length else {
+            if matches!(id, MemcpyInline | MemsetInline) {
+                self.refuse(format!(
+                    "llvm.{} of a length that is unknown or above 1 MiB",
+                    id.name()
+                ));
+            }
+            let regs =
+                [self.reg(args[0]), self.reg(args[1]), self.extended_limbs(args[2], false, 1)[0]];
+            return self.call_library(id.name(), &regs);
+        };
+        let to = self.address(args[0], None);
+        if matches!(id, Memset | MemsetInline) {
+            return self.fill_memory(to, args[1], bytes, is_volatile);
+        }
+        let from = self.address(args[1], None);
+        self.copy_memory(to, from, bytes, id == Memmove, is_volatile);
+    }
+
+    fn vector_intrinsic(&mut self, inst: ir::Inst, id: Intrinsic, lanes: Lanes) -> Parts {
+        let (args, op) =
+            (self.f.call_args(inst), vector_instruction(id).expect("it has been expanded"));
+        if op == Op::VFmla {
+            return self.fused_vectors(lanes, [args[0], args[1]], args[2], false);
+        }
+        let parts = self.lanewise(lanes, op, args);
+        if self.f.op(inst).ty.is_vector() {
+            parts
+        } else {
+            smallvec![self.general_lane(lanes.lane, parts[0], 0)]
+        }
+    }
+
+    /// The call of this block whose overflow a value is.
+    pub(super) fn as_overflow(&self, value: Value) -> Option<ir::Inst> {
+        let [pair] = self
+            .defined_by(value, Opcode::ExtractValue)
+            .filter(|_| self.f.ty(value) == ir::Type::I1)?;
+        let call = self
+            .f
+            .as_opcode(pair, Opcode::Call)
+            .filter(|&call| self.f.block_of(call) == self.source)?;
+        self.module
+            .called_intrinsic(self.f, call)
+            .filter(|id| id.name().ends_with(".with.overflow"))
+            .map(|_| call)
+    }
+
+    /// The result, unless only the flags are wanted, and the condition for an overflow.
+    pub(super) fn checked_arithmetic(&mut self, call: ir::Inst, wants_result: bool) -> (Reg, Cond) {
+        let (id, left, right) = (
+            self.module.called_intrinsic(self.f, call),
+            self.f.operand(call, 0),
+            self.f.operand(call, 1),
+        );
+        let (size, first) = (word(self.bits(left)), self.reg(left));
+        let (forms, overflows) = match id {
+            Some(UaddWithOverflow) => (ADDS, Cond::Hs),
+            Some(SaddWithOverflow) => (ADDS, Cond::Vs),
+            Some(UsubWithOverflow) => (SUBS, Cond::Lo),
+            Some(SsubWithOverflow) => (SUBS, Cond::Vs),
+            _ => {
+                let (second, signed) = (self.reg(right), id == Some(SmulWithOverflow));
+                let product = self.make(Op::Madd, X, (first, second, Reg::ZR));
+                let high =
+                    self.make(if signed { Op::Smulh } else { Op::Umulh }, X, (first, second));
+                self.put(
+                    Op::Subs,
+                    X,
+                    (Reg::ZR, high, if signed { product } else { Reg::ZR }, Shift::Asr.by(63)),
+                );
+                return (product, Cond::Ne);
+            }
+        };
+        let (op, second, modifier) =
+            match self.number(right).filter(|&number| is_arithmetic(number as u64)) {
+                Some(number) => (forms[0], number.into(), Operand::default()),
+                None => {
+                    let (op, reg, modifier) = self.second_operand(right, forms);
+                    (op, Operand::from(reg), modifier)
+                }
+            };
+        let result = if wants_result { self.new_reg(Class::General) } else { Reg::ZR };
+        self.put(op, size, (result, first, second, modifier));
+        (result, overflows)
+    }
+
+    fn scalar_intrinsic(&mut self, inst: ir::Inst, id: Intrinsic) -> Reg {
+        let (args, size) = (self.f.call_args(inst), word(self.bits(inst.into())));
+        match id {
+            Lrint | Llrint => {
+                let rounded = self.applied(Op::Frintx, self.float_size(args[0]), args);
+                self.make(
+                    if size == X { Op::FcvtzsX } else { Op::FcvtzsW },
+                    self.float_size(args[0]),
+                    (rounded,),
+                )
+            }
+            _ if let Some(op) = float_instruction(id, size == X) => {
+                self.applied(op, self.float_size(args[0]), args)
+            }
+            Fma | Fmuladd => self.fused([args[0], args[1], args[2]], false, false),
+            Ctlz => self.applied(Op::Clz, size, args),
+            Bitreverse => self.applied(Op::Rbit, size, args),
+            Bswap => self.applied(if size == X { Op::RevX } else { Op::RevW }, size, args),
+            Cttz => {
+                let reversed = self.applied(Op::Rbit, size, args);
+                self.make(Op::Clz, size, (reversed,))
+            }
+            Ctpop => {
+                let bytes = self.applied(Op::FmovFromGeneral, size, args);
+                // The move clears the rest of the 8 bytes.
+                let counts = self.make(Op::VCnt, Size::B8, (bytes,));
+                let sum = self.make(Op::VAddv, Size::B8, (counts,));
+                self.make(Op::FmovToGeneral, Size::W, (sum,))
+            }
+            Fshl | Fshr => self.funnel(id == Fshl, args, size),
+            EhTypeidFor => {
+                let position = args[0].as_constant().map_or(0, |ty| self.exception_type(ty));
+                self.int(position as u64 + 1)
+            }
+            _ => self.machine_state(id, args),
+        }
+    }
+
+    fn funnel(&mut self, is_left: bool, args: &[Value], size: Size) -> Reg {
+        let (high, low) = (self.reg(args[0]), self.reg(args[1]));
+        match self.number(args[2]).map(|amount| amount as u32 % size.bits()) {
+            Some(0) => {
+                if is_left {
+                    high
+                } else {
+                    low
+                }
+            }
+            Some(amount) => self.make(
+                Op::Extr,
+                size,
+                (high, low, if is_left { size.bits() - amount } else { amount }),
+            ),
+            None => {
+                let amount = self.shift_amount(args[2], size);
+                let amount =
+                    if is_left { self.make(Op::Sub, size, (Reg::ZR, amount)) } else { amount };
+                self.make(Op::Ror, size, (high, amount))
+            }
+        }
+    }
+
+    /// Reads a machine register that the allocator does not manage.
+    fn fixed(&mut self, reg: Reg) -> Reg {
+        self.out.frame.needs_record |= reg == Reg::FP;
+        let copy = self.make(Op::AddImm, X, (reg, 0));
+        self.mark_last(Marks::VOLATILE);
+        copy
+    }
+
+    fn frame_record(&mut self, depth: Option<&Value>) -> Reg {
+        let own = self.fixed(Reg::FP);
+        let depth = depth.and_then(|&depth| self.cx.as_u64(depth)).unwrap_or(0);
+        if depth > 1 << 16 {
+            self.refuse("a frame more than 65536 calls away");
+            return own;
+        }
+        (0..depth).fold(own, |record, _| self.make(Op::Ldr, X, (record, 0)))
+    }
+
+    /// A general register that may be named, or a system register.
+    fn named_register(&mut self, name: Value) -> Result<Reg, u32> {
+        let text = name
+            .as_node()
+            .and_then(|node| self.cx.as_text(self.cx.node(node).operands().next()?))
+            .unwrap_or_default();
+        let text = String::from_utf8_lossy(text);
+        let is_fixed =
+            |reg: &Reg| [Reg::SP, Reg::FP].contains(reg) || self.out.traits.reserved.has(*reg);
+        if let Some(reg) = Reg::from_name(&text).map(|(reg, _)| reg).filter(is_fixed) {
+            return Ok(reg);
+        }
+        Err(system_register(&text)
+            .or_else(|| system_register(&format!("S{}", text.replace(':', "_"))))
+            .unwrap_or_else(|| {
+                self.refuse(format!("naming the register '{text}'"));
+                0
+            }))
+    }
+
+    fn machine_state(&mut self, id: Intrinsic, args: &[Value]) -> Reg {
+        match id {
+            Stacksave => self.fixed(Reg::SP),
+            Frameaddress => self.frame_record(args.first()),
+            Addressofreturnaddress => {
+                let record = self.frame_record(None);
+                self.add_number(record, 8, X)
+            }
+            Returnaddress => {
+                let record = self.frame_record(args.first());
+                let signed = self.make(Op::Ldr, X, (record, 8));
+                self.copy_to(Reg::LR, signed);
+                let strip = if self.out.traits.has_pointer_authentication {
+                    Inst::plain(Op::Xpaclri, ())
+                } else {
+                    Inst::plain(Op::Hint, (7,))
+                };
+                self.bundle(
+                    vec![strip],
+                    Implicit {
+                        reads: RegSet::of(Reg::LR),
+                        results: RegSet::of(Reg::LR),
+                        ..Implicit::default()
+                    },
+                );
+                self.copy_of(Reg::LR, Class::General)
+            }
+            Sponentry | EhDwarfCfa => {
+                let address = Address::Offset(
+                    self.incoming_slot(),
+                    args.first().and_then(|&offset| self.number(offset)).unwrap_or(0) % (1 << 20),
+                );
+                self.address_in_reg(address)
+            }
+            ThreadPointer => self.make(Op::ThreadPointer, X, ()),
+            Readcyclecounter | Readsteadycounter => self.make(Op::Mrs, X, (named("CNTVCT_EL0"),)),
+            GetRounding => {
+                // C numbers the modes one higher than the machine, modulo 4.
+                let control = self.make(Op::Mrs, X, (named("FPCR"),));
+                let raised = self.add_number(control, 1 << ROUNDING, Size::W);
+                self.make(Op::Ubfm, Size::W, (raised, ROUNDING, ROUNDING + 1))
+            }
+            _ => match self.named_register(args[0]) {
+                Ok(reg) => self.fixed(reg),
+                Err(system) => self.make(Op::Mrs, X, (system,)),
+            },
+        }
+    }
+
+    /// One without a result.
+    fn statement(&mut self, id: Intrinsic, args: &[Value]) {
+        let number = |at: usize| self.cx.as_u64(args[at]).unwrap_or(0);
+        match id {
+            Trap => self.put(Op::Brk, X, (1,)),
+            Debugtrap => self.put(Op::Brk, X, (0xf000,)),
+            Ubsantrap => self.put(Op::Brk, X, (0x5500 | number(0),)),
+            Prefetch => {
+                let (kind, level) = (
+                    if number(3) == 0 { 1 } else { 2 * number(1) },
+                    if number(2) == 0 { 1 } else { 2 * (3 - number(2)) },
+                );
+                let address = self.reg(args[0]);
+                self.put(Op::Prfm, X, (kind << 3 | level, address, 0));
+            }
+            VaStart => self.start_unnamed_arguments(args[0]),
+            VaCopy => {
+                let (to, from) = (self.address(args[0], None), self.address(args[1], None));
+                self.copy_memory(to, from, if self.target.is_apple { 8 } else { 32 }, false, false);
+            }
+            Stackprotector => {
+                let (guard, address) = (self.reg(args[0]), self.address(args[1], None));
+                self.slot(args[1])
+                    .and_then(Operand::as_slot)
+                    .inspect(|&slot| self.out.frame.slots[slot as usize].kind = SlotKind::Guard);
+                self.access(Op::Str, X, guard, address, 0, Marks::VOLATILE);
+            }
+            SetRounding => {
+                let (mode, control) = (self.reg(args[0]), self.make(Op::Mrs, X, (named("FPCR"),)));
+                let lowered = self.add_number(mode, -1, Size::W);
+                let changed =
+                    self.update(Class::General, control, Op::Bfm, X, (lowered, 64 - ROUNDING, 1));
+                self.put(Op::Msr, X, (named("FPCR"), changed));
+            }
+            _ => {
+                let value = self.reg(args[args.len() - 1]);
+                match if id == Stackrestore { Ok(Reg::SP) } else { self.named_register(args[0]) } {
+                    Ok(reg) => {
+                        self.out.frame.is_dynamic |= reg == Reg::SP;
+                        self.push(Inst::plain(Op::AddImm, (reg, value, 0)).marked(Marks::VOLATILE));
+                    }
+                    Err(system) => self.put(Op::Msr, X, (system, value)),
+                }
+            }
+        }
+    }
+
+    /// Those that are one instruction of the table, named by its mnemonic.
+    fn target_intrinsic(&mut self, inst: ir::Inst, name: &str) -> Parts {
+        let (args, ty) = (self.f.call_args(inst), self.f.op(inst).ty);
+        let (own, cx) = (name.strip_prefix("aarch64.").unwrap_or_default(), self.cx);
+        let is_named = |op: &Op, prefix: &str, name: &str| {
+            format!("{op:?}").eq_ignore_ascii_case(&format!("{prefix}{name}"))
+        };
+        let find = |prefix: &str, name: &str| {
+            Op::ALL.iter().copied().find(|op| is_named(op, prefix, name))
+        };
+        let first =
+            args.first().map(|&first| self.f.ty(first)).and_then(|first| Lanes::of(cx, first));
+        let fits = |lanes: &Lanes| matches!(lanes.bytes(), 8 | 16);
+        let amount = args.last().and_then(|&last| cx.as_u64(last));
+        match own {
+            "hint" | "dmb" | "dsb"
+                if let Some(op) = find("", own)
+                    .filter(|op| op.takes(X, 0, amount.unwrap_or(u64::MAX) as i64)) =>
+            {
+                self.put(op, X, (amount.unwrap_or(0),))
+            }
+            "isb" | "clrex" => self.put(if own == "isb" { Op::Isb } else { Op::Clrex }, X, ()),
+            _ if let Some(op) = find("", own).filter(|_| own.starts_with("crc32")) => {
+                return smallvec![self.applied(op, word(self.bits(args[1])), args)];
+            }
+            _ if let Some((op, source)) = own
+                .strip_prefix("neon.")
+                .and_then(|name| find("V", name))
+                .zip(first.filter(fits))
+                && let Some(result) =
+                    Lanes::of(cx, ty).or((!ty.is_float()).then_some(source)).filter(fits)
+                && let size = if result.lane.bits() < source.lane.bits() {
+                    result.size()
+                } else {
+                    source.size()
+                }
+                && op.has_size(size)
+                && !op.reads(0)
+                && args.len() + 1 == op.operand_count()
+                && (1..op.operand_count()).all(|at| {
+                    op.is_vector_operand(at).map_or(
+                        amount.is_some_and(|amount| op.takes(size, at, amount as i64)),
+                        |_| self.f.ty(args[at - 1]).is_vector(),
+                    )
+                }) =>
+            {
+                let mut sources = [Operand::default(); 4];
+                for (at, &arg) in args.iter().enumerate() {
+                    sources[at] = if self.f.ty(arg).is_vector() {
+                        self.parts(arg)[0].into()
+                    } else {
+                        amount.unwrap_or(0).into()
+                    };
+                }
+                let reg = self.make_in(result.class(), op, size, sources);
+                if ty.is_vector() {
+                    return smallvec![reg];
+                }
+                // A sum or an extreme of the lanes is returned in at least 32 bits.
+                let lane = if own.ends_with("lv") { size.doubled() } else { size.lane() };
+                let value = self.general_lane(lane, reg, 0);
+                return smallvec![self.extend(value, lane.bits(), own.starts_with("neon.s"), X)];
+            }
+            _ => {
+                self.refuse(format!("the intrinsic llvm.{name}"));
+                return self.new_parts(ty);
+            }
+        }
+        Parts::new()
+    }
+}
