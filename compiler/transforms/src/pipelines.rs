@@ -33,14 +33,13 @@ pub(crate) fn standard(level: &str) -> Option<String> {
         "if-changed(loop(loop-unroll-full),sroa)",
         "gvn",
         "dse",
-        "adce",
-        "instcombine",
         merging_cfg,
         "compact",
     ]
     .join(",");
     // What would stand in the way of inlining and of further simplification.
     let late = [
+"instcombine",
         &format!("loop({rotate},licm)"),
         &format!("{vectorize}if-changed(loop-unroll<{unroll_level}>,instcombine)"),
         last_cfg,
