@@ -35,7 +35,8 @@ const FUNCTIONS: &[(&str, &str, Effect)] = &[
     ("memset", "Wnn", Effect::OnArguments),
     ("frexp frexpf modf modff", "nw", Effect::OnArguments),
     (
-        "sqrt sqrtf sin sinf cos cosf tan tanf asin asinf acos acosf atan atanf exp expf exp2 exp2f log logf log2 log2f log10 log10f cbrt cbrtf",
+        "sqrt sqrtf sin sinf cos cosf tan tanf asin asinf acos acosf \
+         atan atanf exp expf exp2 exp2f log logf log2 log2f log10 log10f cbrt cbrtf",
         "n",
         Effect::Math,
     ),

@@ -134,7 +134,7 @@ impl Rotator<'_> {
             !shape.is_exiting(f, shape.latch) || has_new_latch || f.phis(header).any(only_leaves),
         )?;
         let size = size_of(module, f, &[header])
-            .filter(|size| !size.is_convergent && !(size.has_calls && self.is_for_lto))?;
+            .filter(|size| !(size.is_convergent || size.has_calls && self.is_for_lto))?;
         ensure(
             size.cost <= self.limit
                 || Hints::of(f, shape.latch).has("vectorize.enable") && size.cost <= 16,

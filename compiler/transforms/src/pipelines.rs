@@ -39,7 +39,7 @@ pub(crate) fn standard(level: &str) -> Option<String> {
     .join(",");
     // What would stand in the way of inlining and of further simplification.
     let late = [
-"instcombine",
+        "instcombine",
         &format!("loop({rotate},licm)"),
         &format!("{vectorize}if-changed(loop-unroll<{unroll_level}>,instcombine)"),
         last_cfg,

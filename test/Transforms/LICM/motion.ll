@@ -65,3 +65,28 @@ latch:
 exit:
   ret void
 }
+
+; The store's address leaves the outer loop too.
+; CHECK-LABEL: @leaves_two_loops(
+; CHECK:      exit:
+; CHECK:      store i32 {{.*}}, ptr %at.lcssa
+define void @leaves_two_loops(ptr %p, i1 %inner_more, i1 %done) {
+entry:
+  br label %outer
+outer:
+  %i = phi i64 [ 0, %entry ], [ %next, %again ]
+  %at = getelementptr i32, ptr %p, i64 %i
+  br label %inner
+inner:
+  %old = load i32, ptr %at
+  %new = add i32 %old, 1
+  store i32 %new, ptr %at
+  br i1 %done, label %exit, label %latch
+latch:
+  br i1 %inner_more, label %inner, label %again
+again:
+  %next = add i64 %i, 1
+  br label %outer
+exit:
+  ret void
+}

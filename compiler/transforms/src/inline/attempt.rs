@@ -267,7 +267,10 @@ impl<'a> Caller<'a> {
     fn add_attribute(&mut self, call: Inst, attribute: Attribute) {
         let cx = self.module.cx;
         if let Some(call) = self.f.op_mut(call).call_mut() {
-            let is_replaced = |old: &Attribute| matches!((old, attribute), (Attribute::String(a, _), Attribute::String(b, _)) if *a == b);
+            let is_replaced = |old: &Attribute| match (*old, attribute) {
+                (Attribute::String(a, _), Attribute::String(b, _)) => a == b,
+                _ => false,
+            };
             let kept = call.attrs.function(cx).filter(cx, |old| !is_replaced(old));
             call.attrs = call.attrs.with_function(cx, kept.with(cx, [attribute]));
         }

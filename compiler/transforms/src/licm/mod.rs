@@ -221,7 +221,8 @@ impl Mover<'_> {
                 let is_kept = f.attachment(inst, MdKind::INVARIANT_LOAD).is_some()
                     || !self.is_written(place, f.operand(inst, 0));
                 if !is_kept && self.shape.is_invariant(f, f.operand(inst, 0)) {
-                    let words = "failed to move load with loop-invariant address because the loop may invalidate its value";
+                    let words = "failed to move load with loop-invariant address \
+                        because the loop may invalidate its value";
                     self.remark(
                         Kind::Missed,
                         "LoadWithLoopInvariantAddressInvalidated",
@@ -292,7 +293,8 @@ impl Mover<'_> {
                     continue;
                 }
                 if !is_safe {
-                    let words = "failed to hoist load with loop-invariant address because load is conditionally executed";
+                    let words = "failed to hoist load with loop-invariant address \
+                        because load is conditionally executed";
                     self.remark(
                         Kind::Missed,
                         "LoadWithLoopInvariantAddressCondExecuted",

@@ -1,7 +1,7 @@
 //! Keeping a place in memory in a value while the loop runs: it is loaded before, and stored after.
 
 use super::{Mover, ONE_THREAD};
-use crate::loops::is_visible_in;
+use crate::loops::{close_in, is_visible_in};
 use crate::utils::debug_info::merged_location;
 use crate::utils::ensure;
 use crate::utils::phis::add_phi;
@@ -224,7 +224,8 @@ impl Mover<'_> {
             }
         }
         for (exit, &end) in exits.iter().zip(ends) {
-            let store = f.create(access(Opcode::Store, Type::VOID), &[at_end[exit], group.pointer]);
+            let pointer = close_in(f, loops, group.pointer, *exit);
+            let store = f.create(access(Opcode::Store, Type::VOID), &[at_end[exit], pointer]);
             f.insert(store, end);
             f.set_location(store, location);
             f.set_attachments(store, promotion.tags);

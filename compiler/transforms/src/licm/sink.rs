@@ -1,12 +1,11 @@
 //! Computing in a loop's exits what only they use.
 
 use super::Mover;
-use crate::loops::{is_visible_in, split_exit};
+use crate::loops::{close_in, split_exit};
 use crate::utils::debug_info::{drop_location, salvage};
 use crate::utils::merging::distinct_predecessors;
-use crate::utils::phis::add_phi;
 use litkit_analysis::effects::{always_continues, is_trivially_dead, may_write_memory};
-use litkit_ir::{Block, Inst, Opcode, Position, Type};
+use litkit_ir::{Block, Inst, Opcode, Type};
 use litkit_passes::remarks::Kind;
 use rustc_hash::FxHashMap;
 
@@ -88,20 +87,8 @@ impl Mover<'_> {
             f.set_name(copy, f.derived_name(inst, ".le"));
         }
         for index in 0..f.operands(copy).len() {
-            let operand = f.operand(copy, index);
-            if !is_visible_in(f, self.loops, operand, exit) {
-                let closed = add_phi(
-                    f,
-                    Position::Start(exit),
-                    f.ty(operand),
-                    f.derived_name(operand, ".lcssa"),
-                );
-                f.incoming_blocks(phi)
-                    .to_vec()
-                    .into_iter()
-                    .for_each(|from| f.add_incoming(closed, operand, from));
-                f.set_operand(copy, index, closed);
-            }
+            let operand = close_in(f, self.loops, f.operand(copy, index), exit);
+            f.set_operand(copy, index, operand);
         }
         copy
     }

@@ -224,6 +224,18 @@ fn close_values(f: &mut Function, loops: &Loops, new: Block, target: Block) {
     }
 }
 
+/// A value as the exit of a loop may use it: itself, or a new phi of it.
+pub(crate) fn close_in(f: &mut Function, loops: &Loops, value: Value, exit: Block) -> Value {
+    if is_visible_in(f, loops, value, exit) {
+        return value;
+    }
+    let like = f.phis(exit).next().map(|other| f.incoming_blocks(other).to_vec());
+    let phi = add_phi(f, Position::Start(exit), f.ty(value), f.derived_name(value, ".lcssa"));
+    let sources = like.unwrap_or_else(|| f.predecessors(exit).collect());
+    sources.into_iter().for_each(|from| f.add_incoming(phi, value, from));
+    phi.into()
+}
+
 /// Whether a block can use a value without a phi that leads it out of a loop.
 pub(crate) fn is_visible_in(f: &Function, loops: &Loops, value: Value, block: Block) -> bool {
     value

@@ -1,6 +1,7 @@
 //! A switch that only picks constants for phis, and the selects that can do so instead.
 
 use super::{Applied, Simplifier};
+use crate::utils::clone::{Copies, mapped};
 use crate::utils::emit::{Emitter, fold};
 use crate::utils::ensure;
 use crate::utils::phis::{remove_edge, take_incoming};
@@ -32,9 +33,7 @@ impl Simplifier<'_> {
             };
             let values = values.get_or_insert_with(|| Vec::from_iter(f.phis(to).map(by_block)));
             let constant = |phi: &FxHashMap<Block, Value>| {
-                let value = *phi.get(&from)?;
-                Some(known.iter().find(|pair| pair.0 == value).map_or(value, |pair| pair.1))
-                    .filter(|&value| self.fits_in_table(value))
+                Some(mapped(&known, *phi.get(&from)?)).filter(|&value| self.fits_in_table(value))
             };
             values.iter().map(constant).collect::<Option<Row>>().filter(|row| !row.is_empty())
         };
@@ -64,17 +63,15 @@ impl Simplifier<'_> {
         switch: Inst,
         case: Option<Value>,
         arm: Block,
-    ) -> Option<(Block, Block, Vec<(Value, Value)>)> {
+    ) -> Option<(Block, Block, Copies)> {
         const MAX_SIZE: usize = 8;
         let f = &*self.f;
-        let mut known = Vec::from_iter(case.map(|case| (f.operand(switch, 0), case)));
+        let mut known = Copies::from_iter(case.map(|case| (f.operand(switch, 0), case)));
         for inst in f.insts(arm).take(MAX_SIZE) {
             if let Some(next) = as_jump(f, inst) {
                 return Some((arm, next, known));
             }
-            let value = |operand: &Value| {
-                known.iter().find(|pair| pair.0 == *operand).map_or(*operand, |pair| pair.1)
-            };
+            let value = |&operand: &Value| mapped(&known, operand);
             let Some(result) =
                 fold(self.module, f.op(inst), &Vec::from_iter(f.operands(inst).iter().map(value)))
             else {
@@ -82,7 +79,7 @@ impl Simplifier<'_> {
             };
             let stays_near = |operand| crate::utils::ssa::block_of_use(f, operand) == arm;
             ensure(f.uses(inst).all(stays_near))?;
-            known.push((inst.into(), result));
+            known.insert(inst.into(), result);
         }
         Some((block, arm, known))
     }

@@ -127,7 +127,7 @@ pub(super) enum Plan {
     /// Each copy keeps the exits that it may take.
     Partial(u64),
     /// The rounds that are left over run in a copy of the loop.
-    WithRemainder(u64, Count),
+    WithRemainder(u64, Box<Count>),
     Peel(u64),
 }
 
@@ -283,7 +283,7 @@ impl<'a> Planner<'a> {
         .flatten()
         .filter(|formula| count.ilog2() < formula.bits());
         match formula {
-            Some(formula) => Some(Plan::WithRemainder(count, formula)),
+            Some(formula) => Some(Plan::WithRemainder(count, Box::new(formula))),
             None => (is_forced || self.rounds.is_some()).then_some(Plan::Partial(count)),
         }
     }
