@@ -167,7 +167,10 @@ impl<'a> Lint<'a> {
             }
         }
         let is_sure = extends || !suffix.is_empty() && stem != "DO";
-        (is_sure || is_upper && stem.len() > 1).then_some(Reading::Foreign(stem, is_sure))
+        // `PR1234:` names a bug report.
+        let is_number = stem.bytes().filter(u8::is_ascii_digit).count() > 3;
+        (is_sure || is_upper && stem.len() > 1 && !is_number)
+            .then_some(Reading::Foreign(stem, is_sure))
     }
 
     fn line(
@@ -315,12 +318,13 @@ impl<'a> Lint<'a> {
 
 /// Whether the word before this text is the subject or the verb of a sentence.
 fn opens_sentence(text: &[u8]) -> bool {
-    let mut words = text.fields_with(char::is_whitespace);
-    let is_verb = |word: &[u8]| word.ends_with(b"s") && word.iter().all(u8::is_ascii_alphabetic);
-    let first = words.next().unwrap_or_default();
-    is_prose(text)
-        && (is_prose(first)
-            || is_verb(first)
-            || [&b"and"[..], b"or", b"to", b"line"].contains(&first)
-            || text.trim_ascii_end().ends_with(b"."))
+    let words = || text.fields_with(char::is_whitespace);
+    let first = words().next().unwrap_or_default();
+    let is_plain = |word: &[u8]| word.iter().all(|b| b.is_ascii_alphabetic() || b"-'.".contains(b));
+    let goes_on = first.ends_with(b"s") && is_plain(first)
+        || ["and", "or", "to", "line"].iter().any(|word| first == word.as_bytes());
+    match is_prose(text) {
+        true => goes_on || is_prose(first) || text.trim_ascii_end().ends_with(b"."),
+        false => goes_on && words().count() > 1 && words().all(is_plain),
+    }
 }

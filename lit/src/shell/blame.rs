@@ -62,10 +62,8 @@ impl Blame {
     ) -> Option<Blame> {
         let failed =
             || (0..commands.len()).filter(|&index| has_failed && executed[index].status != 0);
-        let has_crashed = |&index: &usize| {
-            executed[index].status != 0
-                && (is_crash(statuses[index]) || relayed_signal(statuses[index]).is_some())
-        };
+        let has_crashed =
+            |&index: &usize| is_crash(statuses[index]) || relayed_signal(statuses[index]).is_some();
         let crashed = (0..commands.len()).find(has_crashed);
         let first = failed().find(|&index| statuses[index] != -libc::SIGPIPE).or(failed().next());
         let index = crashed.or(first)?;
