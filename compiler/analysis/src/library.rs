@@ -96,9 +96,10 @@ pub(crate) fn is_errorless_math(f: &Function, call: Inst, name: &[u8]) -> bool {
     match (stem.unwrap_or_default(), &arguments.unwrap_or_default()[..]) {
         (b"log" | b"log2" | b"log10", &[x]) => x.is_nan() || x > 0.0,
         (b"sqrt", &[x]) => x.is_nan() || x >= 0.0,
-        (b"sin" | b"cos", &[x]) => !x.is_infinite(),
+        (b"sin" | b"cos" | b"tan", &[x]) => !x.is_infinite(),
         (b"asin" | b"acos", &[x]) => x.is_nan() || x.abs() <= 1.0,
         (b"atan", [_]) => true,
+        (b"atan2", &[y, x]) => y == 0.0 || in_range(y.atan2(x)),
         (b"exp", &[x]) => in_range(x.exp()),
         (b"exp2", &[x]) => in_range(x.exp2()),
         (b"sinh" | b"cosh", &[x]) => in_range(x.cosh()),

@@ -25,6 +25,9 @@ impl Combiner<'_> {
     pub(crate) fn address(&mut self, inst: Inst) -> Option<Value> {
         let q = self.query();
         let (address, ty) = (q.address(inst.into())?, self.f.ty(inst));
+        if q.bits_of(ty) > Int::MAX_BITS {
+            return None;
+        }
         if let Some(result) = self.widen_indices(inst, &address) {
             return Some(result);
         }

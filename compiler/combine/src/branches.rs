@@ -78,26 +78,33 @@ impl Combiner<'_> {
         None
     }
 
+    /// Goes in waves, so that a block is looked at once however many of its edges die together.
     pub(crate) fn kill_edges(&mut self, mut edges: Vec<(Block, Block)>) {
-        while let Some((from, to)) = edges.pop() {
-            if self.dead.contains(to) || !self.dead_edges.insert((from, to)) {
-                continue;
-            }
-            self.poison_inputs(from, to);
-            if self.f.predecessors(to).all(|other| {
-                self.dead_edges.contains(&(other, to)) || self.dominators.dominates(to, other)
-            }) {
-                self.empty_block(to);
-                edges.extend(self.f.successors(to).map(|next| (to, next)));
+        while !edges.is_empty() {
+            let mut targets: Vec<_> = edges
+                .drain(..)
+                .filter(|&edge| !self.dead.contains(edge.1) && self.dead_edges.insert(edge))
+                .map(|edge| edge.1)
+                .collect();
+            targets.sort_unstable();
+            targets.dedup();
+            for to in targets {
+                self.poison_inputs(to);
+                if self.f.predecessors(to).all(|from| {
+                    self.dead_edges.contains(&(from, to)) || self.dominators.dominates(to, from)
+                }) {
+                    self.empty_block(to);
+                    edges.extend(self.f.successors(to).map(|next| (to, next)));
+                }
             }
         }
     }
 
-    fn poison_inputs(&mut self, from: Block, to: Block) {
+    fn poison_inputs(&mut self, to: Block) {
         for phi in self.f.phis(to).collect::<Vec<_>>() {
             let poison = self.cx.poison(self.f.ty(phi));
             for index in 0..self.f.operands(phi).len() {
-                if self.f.incoming_blocks(phi)[index] == from
+                if self.dead_edges.contains(&(self.f.incoming_blocks(phi)[index], to))
                     && self.f.operand(phi, index) != poison.into()
                 {
                     self.set_operand(phi, index, poison);

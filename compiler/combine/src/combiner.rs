@@ -57,10 +57,13 @@ impl<'a> Combiner<'a> {
     pub(crate) fn start(&mut self, order: &[Block]) {
         let unreachable: Vec<_> =
             self.f.blocks().filter(|&block| !self.dominators.is_reachable(block)).collect();
-        for block in unreachable {
-            self.empty_block(block);
-            self.kill_edges(self.f.successors(block).map(|to| (block, to)).collect());
-        }
+        unreachable.iter().for_each(|&block| self.empty_block(block));
+        self.kill_edges(
+            unreachable
+                .iter()
+                .flat_map(|&block| self.f.successors(block).map(move |to| (block, to)))
+                .collect(),
+        );
         for &block in order.iter().rev() {
             let mut next = self.f.last_inst(block);
             while let Some(inst) = next {
@@ -208,17 +211,12 @@ impl<'a> Combiner<'a> {
         let q = self.query();
         let rank = |index| {
             let value = self.f.operand(inst, index);
-            let term = q.term(value);
-            match value.as_constant() {
-                Some(constant) => u8::from(!self.cx.is_undef_or_poison(constant)),
-                None if term.kind.opcode().is_cast()
-                    || q.as_not(value).is_some()
-                    || term.kind == Opcode::FNeg =>
-                {
-                    2
-                }
-                None if term.kind == Opcode::Sub && q.is_null(term.args[0]) => 2,
-                None => 3,
+            match (value.as_constant(), value.as_inst().map(|inst| (self.f.opcode(inst), inst))) {
+                (Some(constant), _) => u8::from(!self.cx.is_undef_or_poison(constant)),
+                (_, Some((Opcode::Xor, _))) if q.as_not(value).is_some() => 2,
+                (_, Some((Opcode::Sub, sub))) if q.is_null(self.f.operand(sub, 0)) => 2,
+                (_, Some((opcode, _))) if opcode.is_cast() || opcode == Opcode::FNeg => 2,
+                _ => 3,
             }
         };
         let is_reversed = rank(0) < 3 && rank(0) < rank(1);

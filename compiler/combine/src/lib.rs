@@ -125,9 +125,10 @@ impl Combiner<'_> {
 
     fn rewrite(&mut self, inst: Inst) -> Option<Value> {
         use Opcode::*;
-        let (q, root) = (self.query(), &self.query().term(inst.into()));
-        if q.bits_of(root.ty).max(q.bits(root.args[0])) > Int::MAX_BITS
-            && !matches!(root.kind.opcode(), Load | Store | Phi | Call)
+        let q = self.query();
+        let root = &q.term(inst.into());
+        if !matches!(root.kind.opcode(), Load | Store | Phi | Call | GetElementPtr | Br)
+            && q.bits_of(root.ty).max(q.bits(root.args[0])) > Int::MAX_BITS
         {
             return None;
         }

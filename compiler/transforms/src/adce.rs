@@ -5,8 +5,9 @@ use crate::utils::debug_info::salvage;
 use crate::utils::terminators::{end_of, jump_instead};
 use litkit_analysis::effects::{always_continues, may_write_memory};
 use litkit_analysis::{Cfg, PostDominators};
-use litkit_ir::{Block, EntitySet, Function, Inst, Opcode, SecondaryMap};
+use litkit_ir::{Block, EntitySet, Field, Function, Inst, Opcode, RecordKind, SecondaryMap};
 use litkit_passes::{FunctionPass, FunctionUnit, Preserved, Setting};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 pub(crate) const PASS: FunctionPass = FunctionPass::new("adce", "ADCEPass", run);
@@ -120,13 +121,14 @@ fn run(unit: &mut FunctionUnit) -> Preserved {
         salvage(module, f, inst);
         f.erase(inst);
     }
+    let has_lost_records = f.may_have_records() && drop_records_of_empty_scopes(f);
     for &branch in &branches {
         if let Some(target) = f.targets(branch).min_by_key(|&target| nearness[target]) {
             jump_instead(f, f.block_of(branch), target);
         }
     }
     if branches.is_empty() { Preserved::GRAPH } else { Preserved::NONE }
-        .if_changed(!dead.is_empty())
+        .if_changed(has_lost_records || !dead.is_empty())
 }
 
 /// A rank for each block, such that every block but a last one leads to one of a lower rank.
@@ -146,4 +148,28 @@ fn nearness_to_exit(f: &Function, after: &PostDominators) -> SecondaryMap<Block,
         order.extend(f.predecessors(block).filter(|&from| seen.insert(from)));
     }
     ranks
+}
+
+/// A debugger can never stop in a scope without instructions, so its variables need no values.
+fn drop_records_of_empty_scopes(f: &mut Function) -> bool {
+    let (cx, mut live) = (f.cx, FxHashSet::default());
+    let mut pending: Vec<_> = f.all_insts().filter_map(|inst| f.location(inst)).collect();
+    while let Some(node) = pending.pop() {
+        if live.insert(node) {
+            pending.extend(
+                [Field::Scope, Field::InlinedAt]
+                    .into_iter()
+                    .filter_map(|field| cx.node(node).node(field)),
+            );
+        }
+    }
+    let scope = |record| cx.node(f.record(record).location?).node(Field::Scope);
+    let is_dead = |&record: &_| {
+        f.record(record).kind != RecordKind::Assign
+            && scope(record).is_some_and(|scope| !live.contains(&scope))
+    };
+    let dead: Vec<_> =
+        f.all_insts().flat_map(|inst| f.records(inst)).copied().filter(is_dead).collect();
+    dead.iter().for_each(|&record| f.erase_record(record));
+    !dead.is_empty()
 }

@@ -48,6 +48,7 @@ fn run(unit: &mut FunctionUnit, uses_aliasing: bool) -> Preserved {
         generation: 0,
         generations: 0,
         last_store: None,
+        is_published: false,
         has_changed: false,
     };
     walk.values.reserve(walk.f.inst_bound() / 4);
@@ -85,6 +86,8 @@ struct Walk<'a> {
     generations: u32,
     /// A store of this block that nothing can have seen yet.
     last_store: Option<Inst>,
+    /// A release fence has let other threads see the stores of this generation.
+    is_published: bool,
     has_changed: bool,
 }
 
@@ -94,6 +97,7 @@ impl Walk<'_> {
     }
 
     fn next_generation(&mut self) {
+        self.is_published = false;
         self.generations += 1;
         self.generation = self.generations;
     }
@@ -171,19 +175,20 @@ impl Walk<'_> {
         let is_unordered = access
             .is_some_and(|access| !access.volatile && access.ordering <= AtomicOrdering::Unordered);
         match (self.f.opcode(inst), purity(&self.query(), inst)) {
-            (_, Purity::Operands) if always_continues(self.module, self.f, inst) => {
-                self.repeat(inst, block, false)
-            }
             (_, purity @ (Purity::Operands | Purity::Memory)) => {
-                self.last_store = None;
                 self.repeat(inst, block, purity == Purity::Memory);
+                if self.f.placed_in(inst).is_some()
+                    && (purity == Purity::Memory || !always_continues(self.module, self.f, inst))
+                {
+                    self.last_store = None;
+                }
             }
             (Opcode::Load, _) => self.load(inst, is_unordered),
             (Opcode::Store, _) => self.store(inst, is_unordered),
             (Opcode::Fence, _)
                 if access.is_some_and(|fence| fence.ordering == AtomicOrdering::Release) =>
             {
-                self.last_store = None
+                (self.last_store, self.is_published) = (None, true)
             }
             _ => match self.module.called_intrinsic(self.f, inst) {
                 Some(
@@ -230,7 +235,14 @@ impl Walk<'_> {
             });
         match earlier {
             Some(first) => {
+                // Its promises may stay if breaking them would be undefined anyway.
+                let flags = self.f.op(first).flags;
+                let is_binding = !self.f.op(inst).flags.contains(flags)
+                    && self.query().is_never_poison(first.into());
                 absorb(self.module, self.f, first, inst, false);
+                if is_binding {
+                    self.f.op_mut(first).flags |= flags - litkit_ir::Flags::FAST;
+                }
                 let known = self.query().at(inst).decided_by_branch(first.into());
                 self.replace(
                     inst,
@@ -290,6 +302,7 @@ impl Walk<'_> {
             value == earlier.into() || self.f.operand(earlier, 0) == value
         };
         if is_unordered
+            && !self.is_published
             && self.accesses.get(&pointer).is_some_and(may_be_there)
             && self
                 .known_contents(store, pointer, self.f.ty(value))

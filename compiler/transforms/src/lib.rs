@@ -7,12 +7,14 @@ mod dse;
 mod early_cse;
 mod function_attrs;
 mod globaldce;
+mod globalopt;
 mod gvn;
 mod indvars;
 mod infer_attrs;
 mod inline;
 mod instcombine;
 mod instsimplify;
+mod jump_threading;
 mod lcssa;
 mod licm;
 mod loop_deletion;
@@ -21,6 +23,7 @@ mod loop_simplify;
 mod loops;
 mod lower_expect;
 mod mem2reg;
+mod memcpyopt;
 mod pipelines;
 mod sccp;
 mod simplify_cfg;
@@ -37,6 +40,7 @@ pub const REGISTRY: Registry = Registry {
         globaldce::PASS,
         infer_attrs::PASS,
         inline::ALWAYS,
+        globalopt::PASS,
         sccp::MODULE,
     ],
     cycle: &[function_attrs::PASS, inline::PASS],
@@ -47,6 +51,8 @@ pub const REGISTRY: Registry = Registry {
         dse::PASS,
         early_cse::PASS,
         gvn::PASS,
+        jump_threading::PASS,
+        memcpyopt::PASS,
         instcombine::PASS,
         instsimplify::PASS,
         lcssa::PASS,
@@ -68,6 +74,7 @@ pub const REGISTRY: Registry = Registry {
         adce::SETTINGS,
         dse::SETTINGS,
         gvn::SETTINGS,
+        jump_threading::SETTINGS,
         inline::SETTINGS,
         instcombine::SETTINGS,
         licm::SETTINGS,

@@ -32,6 +32,8 @@ pub(crate) fn standard(level: &str) -> Option<String> {
         &format!("loop({rotate},licm,indvars,loop-deletion)"),
         "if-changed(loop(loop-unroll-full),sroa)",
         "gvn",
+        "jump-threading",
+        "memcpyopt",
         "dse",
         merging_cfg,
         "compact",
@@ -48,6 +50,7 @@ pub(crate) fn standard(level: &str) -> Option<String> {
     let all = [
         "inferattrs",
         &format!("function<eager-inv>({early},compact)"),
+        "globalopt",
         "ipsccp",
         "always-inline",
         &format!(

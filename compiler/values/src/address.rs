@@ -1,9 +1,9 @@
 //! A `getelementptr`, whether an instruction or a constant, as a base and steps in bytes.
 
-use crate::{Kind, Query};
-use litkit_analysis::effects::argument_has;
+use crate::{Kind, Query, Term};
+use litkit_analysis::effects::attribute_lists;
 use litkit_ir::{
-    ConstantKind, Flags, GlobalKind, Intrinsic, Module, Opcode, Type, TypeKind, Value,
+    Attr, ConstantKind, Flags, GlobalKind, Inst, Intrinsic, Module, Opcode, Type, TypeKind, Value,
 };
 use smallvec::SmallVec;
 
@@ -122,25 +122,35 @@ impl Query<'_> {
 
     /// The same, through steps that have these flags.
     pub fn strip_offsets(&self, mut pointer: Value, flags: Flags) -> (Value, i64) {
-        let (ty, mut offset) = (self.ty(pointer), 0i64);
+        let mut offset = 0i64;
         for _ in 0..MAX_STEPS {
-            match self.address(pointer) {
-                Some(address)
-                    if address.flags.contains(flags)
-                        && self.ty(address.base()) == ty
-                        && let Some(bytes) = address.constant_offset(self.module) =>
-                {
-                    (pointer, offset) = (address.base(), offset.wrapping_add(bytes));
-                }
-                None if let Some(cast) = self.f.as_opcode(pointer, Opcode::BitCast)
-                    && self.ty(self.f.operand(cast, 0)) == ty =>
-                {
-                    pointer = self.f.operand(cast, 0);
-                }
-                _ => break,
+            let Some((base, bytes)) = self
+                .constant_step(pointer, flags)
+                .filter(|step| self.ty(step.0) == self.ty(pointer))
+            else {
+                break;
+            };
+            (pointer, offset) = (base, offset.wrapping_add(bytes));
+        }
+        (pointer, if offset == 0 { 0 } else { self.wrap_offset(self.ty(pointer), offset) })
+    }
+
+    #[inline]
+    fn constant_step(&self, pointer: Value, flags: Flags) -> Option<(Value, i64)> {
+        match pointer.as_inst().map(|inst| (self.f.op(inst), self.f.operands(inst))) {
+            Some((op, &[source])) if op.opcode == Opcode::BitCast => Some((source, 0)),
+            Some((op, _)) if op.opcode != Opcode::GetElementPtr || !op.flags.contains(flags) => {
+                None
+            }
+            Some((op, &[base, index])) if op.source_type() == Some(Type::I8) && op.ty.is_ptr() => {
+                Some((base, self.cx.as_i64(index)?))
+            }
+            _ => {
+                let address =
+                    self.address(pointer).filter(|address| address.flags.contains(flags))?;
+                Some((address.base(), address.constant_offset(self.module)?))
             }
         }
-        (pointer, if offset == 0 { 0 } else { self.wrap_offset(ty, offset) })
     }
 
     /// The pointer that this one is the same as, or a copy of in another address space.
@@ -165,25 +175,38 @@ impl Query<'_> {
     }
 
     /// The argument that a call is marked to return.
-    pub fn returned_argument(&self, call: litkit_ir::Inst) -> Option<Value> {
-        let args = self.f.call_args(call);
-        let index = (0..args.len()).find(|&index| {
-            argument_has(self.module, self.f, call, index, litkit_ir::Attr::Returned)
+    pub fn returned_argument(&self, call: Inst) -> Option<Value> {
+        let lists = attribute_lists(self.module, self.f, call);
+        let index = lists.iter().find_map(|list| {
+            list.params(self.cx).iter().position(|set| set.has(self.cx, Attr::Returned))
         })?;
-        Some(args[index]).filter(|&argument| self.ty(argument) == self.f.ty(call))
+        self.f
+            .call_args(call)
+            .get(index)
+            .copied()
+            .filter(|&argument| self.ty(argument) == self.f.ty(call))
     }
 
     /// What a pointer is derived from, as far as that is plain to see.
     pub fn underlying_object(&self, mut pointer: Value) -> Value {
         for _ in 0..MAX_STEPS {
-            let term = self.term(pointer);
-            pointer = match term.kind {
-                Kind::Op(Opcode::GetElementPtr) if self.ty(term.args[0]).is_ptr() => term.args[0],
-                Kind::Call(Intrinsic::Ptrmask | Intrinsic::ThreadlocalAddress) => term.args[0],
-                Kind::Op(Opcode::Load | Opcode::Alloca) => break,
-                _ if let Some(source) = self.forwarded_pointer(pointer) => source,
-                _ => break,
+            let source = match pointer.as_inst().map(|inst| (self.f.opcode(inst), inst)) {
+                Some((Opcode::GetElementPtr, inst)) => Some(self.f.operand(inst, 0)),
+                Some((Opcode::Load | Opcode::Alloca, _)) => break,
+                None if pointer.is_local() => break,
+                _ => match self.term(pointer) {
+                    Term {
+                        kind:
+                            Kind::Op(Opcode::GetElementPtr)
+                            | Kind::Call(Intrinsic::Ptrmask | Intrinsic::ThreadlocalAddress),
+                        args,
+                        ..
+                    } => Some(args[0]),
+                    _ => self.forwarded_pointer(pointer),
+                },
             };
+            let Some(source) = source.filter(|&source| self.ty(source).is_ptr()) else { break };
+            pointer = source;
         }
         pointer
     }

@@ -171,6 +171,14 @@ impl Float {
         }))
     }
 
+    /// The remainder of a division that rounds to the nearest.
+    pub(crate) fn remainder(self, other: Float) -> Float {
+        self.with(in_format!(
+            self.ty,
+            F::from_bits(self.bits).ieee_rem(F::from_bits(other.bits)).value.to_bits()
+        ))
+    }
+
     pub fn mul_add(self, factor: Float, addend: Float) -> Float {
         self.with(in_format!(self.ty, {
             F::from_bits(self.bits)

@@ -152,15 +152,16 @@ impl Known {
 
     pub fn binary(self, opcode: Opcode, flags: Flags, other: Known) -> Known {
         let (a, b, bits) = (self, other, self.bits());
-        let bounded = |known: Known| {
-            let by_range = |signed| a.range(signed).binary(opcode, flags, b.range(signed)).known();
-            let refined =
-                known.both(by_range(!flags.contains(Flags::NUW) && opcode != Opcode::UDiv));
-            if refined.has_conflict() { known } else { refined }
+        // Without signed overflow, operands of one sign give a result of that sign.
+        let signed = |known: Known, second: Known| match (a.zero & second.zero | a.one & second.one)
+            .is_negative()
+        {
+            true if flags.contains(Flags::NSW) => {
+                known.with_sign(a.is_negative() && opcode != Opcode::Mul)
+            }
+            _ => known,
         };
-        let refined = |known| {
-            if flags.is_empty() || a.mask() == 0 && b.mask() == 0 { known } else { bounded(known) }
-        };
+        let below = |zeros: u32| Known::zeros(Int::high(bits, zeros));
         match opcode {
             Opcode::And => Known { zero: a.zero | b.zero, one: a.one & b.one },
             Opcode::Or => Known { zero: a.zero & b.zero, one: a.one | b.one },
@@ -168,14 +169,22 @@ impl Known {
                 zero: a.zero & b.zero | a.one & b.one,
                 one: a.zero & b.one | a.one & b.zero,
             },
-            Opcode::Add => refined(a.add_with_carry(b, 0)),
-            Opcode::Sub => refined(a.add_with_carry(b.inverted(), 1)),
-            Opcode::Mul => refined(a.multiply(b)),
+            Opcode::Add => signed(a.add_with_carry(b, 0), b),
+            Opcode::Sub if flags.contains(Flags::NUW) => {
+                a.add_with_carry(b.inverted(), 1).both(below(a.leading_zeros()))
+            }
+            Opcode::Sub => signed(a.add_with_carry(b.inverted(), 1), b.inverted()),
+            Opcode::Mul => signed(a.multiply(b), b),
             Opcode::Shl if flags.contains(Flags::NSW) && a.mask().is_negative() => {
                 a.shift(opcode, b).with_sign(a.is_negative())
             }
             Opcode::Shl | Opcode::LShr | Opcode::AShr => a.shift(opcode, b),
-            Opcode::UDiv | Opcode::SDiv => bounded(Known::nothing(bits)),
+            Opcode::SDiv if !a.is_non_negative() || !b.is_non_negative() => Known::nothing(bits),
+            Opcode::UDiv | Opcode::SDiv => below(
+                (!a.zero)
+                    .divide(b.one, false)
+                    .map_or(a.leading_zeros(), |(most, _)| most.leading_zeros()),
+            ),
             Opcode::URem | Opcode::SRem => {
                 let low = a.map(|mask| mask & Int::low(bits, b.trailing_zeros().min(bits - 1)));
                 let high = match opcode {

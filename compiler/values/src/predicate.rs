@@ -102,12 +102,11 @@ impl Comparison for Predicate {
 
     #[inline]
     fn swapped(self) -> Predicate {
-        let old = self.outcomes();
-        let new = old & (EQUAL | UNORDERED) | (old & GREATER) << 1 | (old & LESS) >> 1;
-        match self.is_float() {
-            true => Predicate::ALL[usize::from(new)],
-            false => Self::from_outcomes(new, self.is_signed()).unwrap_or(self),
-        }
+        const SWAPPED: [Predicate; 26] = [
+            False, Oeq, Olt, Ole, Ogt, Oge, One, Ord, Uno, Ueq, FUlt, FUle, FUgt, FUge, Une, True,
+            Eq, Ne, Ult, Ule, Ugt, Uge, Slt, Sle, Sgt, Sge,
+        ];
+        SWAPPED[self as usize]
     }
 
     fn sign_test(self, constant: Int) -> Option<bool> {

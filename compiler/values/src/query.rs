@@ -57,7 +57,7 @@ impl<'a> Query<'a> {
 
     /// For simplifications that are only tried in passing.
     pub fn shallow(self) -> Query<'a> {
-        Query { attempts: 0, depth: 2, ..self }
+        Query { attempts: 0, depth: 5, ..self }
     }
 
     pub fn without_undef(self) -> Query<'a> {
@@ -159,9 +159,20 @@ impl<'a> Query<'a> {
         term
     }
 
+    /// The operations that make its operands. For the others, any leaf.
     pub fn operand_terms(&self, root: &Term) -> [Term; 3] {
         let absent = Term::new(Kind::Leaf, Flags::empty(), Type::I1, &[]);
-        root.args.map(|value| if value == absent.value { absent } else { self.term(value) })
+        let [a, b, c] = root.args;
+        let of = |value: Value| {
+            if value.as_inst().is_some()
+                || value.as_constant().is_some_and(|constant| constant.interned_index().is_some())
+            {
+                self.term(value)
+            } else {
+                absent
+            }
+        };
+        [of(a), of(b), of(c)]
     }
 
     /// The two conditions of an `and` or an `or` of `i1`s, or of a `select` that acts as one.

@@ -265,12 +265,20 @@ impl Range {
     }
 
     fn saturating(self, opcode: Opcode, other: Range, signed: bool) -> Range {
-        let operation = match opcode {
-            Opcode::Add => Int::saturating_add,
-            Opcode::Sub => Int::saturating_sub,
-            _ => Int::saturating_mul,
-        };
-        Range::hull(self.corners(other, signed, |a, b| operation(a, b, signed)), signed)
+        let (least, most) = (self.min(signed), self.max(signed));
+        match opcode {
+            Opcode::Add => Range::new(
+                least.saturating_add(other.min(signed), signed),
+                most.saturating_add(other.max(signed), signed),
+            ),
+            Opcode::Sub => Range::new(
+                least.saturating_sub(other.max(signed), signed),
+                most.saturating_sub(other.min(signed), signed),
+            ),
+            _ => {
+                Range::hull(self.corners(other, signed, |a, b| a.saturating_mul(b, signed)), signed)
+            }
+        }
     }
 
     fn arithmetic(self, opcode: Opcode, flags: Flags, other: Range) -> Range {
@@ -340,6 +348,7 @@ impl Range {
         let quotient = |a: Int, b: Int| a.divide(b, false).map_or(a, |(quotient, _)| quotient);
         match opcode {
             _ if self.is_empty || other.is_empty => Range::empty(bits),
+            _ if self.is_full() && other.is_full() => self,
             Opcode::Add | Opcode::Sub | Opcode::Mul => self.arithmetic(opcode, flags, other),
             Opcode::Shl | Opcode::LShr | Opcode::AShr => self.shift(opcode, flags, other),
             Opcode::And => by_bits()

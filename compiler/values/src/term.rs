@@ -32,7 +32,11 @@ impl Kind {
     /// With `flip` 1, the comparison for exchanged operands.
     #[inline]
     pub fn flipped(self, flip: usize) -> Kind {
-        if flip == 0 { self } else { self.compared().swapped().into() }
+        match self {
+            Kind::ICmp(predicate) if flip == 1 => Kind::ICmp(predicate.swapped()),
+            Kind::FCmp(predicate) if flip == 1 => Kind::FCmp(predicate.swapped()),
+            _ => self,
+        }
     }
 
     #[inline]
@@ -146,7 +150,12 @@ impl Term {
     #[inline]
     pub fn new(kind: impl Into<Kind>, flags: Flags, ty: Type, operands: &[Value]) -> Term {
         let none = Constant::FALSE.into();
-        let args = std::array::from_fn(|index| operands.get(index).copied().unwrap_or(none));
+        let args = match *operands {
+            [] => [none; 3],
+            [a] => [a, none, none],
+            [a, b] => [a, b, none],
+            [a, b, c, ..] => [a, b, c],
+        };
         Term { kind: kind.into(), flags, ty, args, value: none }
     }
 

@@ -129,28 +129,21 @@ impl Numbering<'_> {
     }
 
     fn kill_edges(&mut self, from: Block, taken: Option<Block>) {
-        for to in self.f.successors(from).filter(|&to| Some(to) != taken).collect::<Vec<_>>() {
-            if self.dead_edges.insert((from, to)) && self.f.single_predecessor(to).is_none() {
-                self.rewrite_inputs(from, to, |this, value| {
-                    Some(this.f.cx.poison(this.f.ty(value)).into())
-                });
-            }
-        }
+        self.dead_edges
+            .extend(self.f.successors(from).filter(|&to| Some(to) != taken).map(|to| (from, to)));
     }
 
     /// Changes what the phis of `to` take from `from`.
-    fn rewrite_inputs(
+    /// Changes what the phis of a block take from its predecessors.
+    pub(super) fn rewrite_inputs(
         &mut self,
-        from: Block,
         to: Block,
-        better: impl Fn(&Self, Value) -> Option<Value>,
+        better: impl Fn(&Self, Value, Block) -> Option<Value>,
     ) {
         for phi in phis_of(self.f, to) {
             for index in 0..self.f.operands(phi).len() {
-                let old = self.f.operand(phi, index);
-                if self.f.incoming_blocks(phi)[index] == from
-                    && let Some(new) = better(self, old).filter(|&new| new != old)
-                {
+                let (old, from) = (self.f.operand(phi, index), self.f.incoming_blocks(phi)[index]);
+                if let Some(new) = better(self, old, from).filter(|&new| new != old) {
                     self.f.set_operand(phi, index, new);
                     self.has_changed = true;
                 }
@@ -199,8 +192,9 @@ impl Numbering<'_> {
             } else if self.f.predecessors(to).nth(32).is_none() {
                 let on_edge =
                     |value| equalities.iter().find(|pair| pair.0 == value).map(|pair| pair.1);
-                self.rewrite_inputs(block, to, |this, value| {
-                    on_edge(value).or_else(|| this.equal_value(value, block))
+                self.rewrite_inputs(to, |this, value, from| {
+                    (from == block)
+                        .then(|| on_edge(value).or_else(|| this.equal_value(value, block)))?
                 });
             }
         }

@@ -191,6 +191,13 @@ impl<'a> Numbering<'a> {
     }
 
     fn simplify_phis(&mut self, block: Block) {
+        if !self.dead_edges.is_empty() {
+            self.rewrite_inputs(block, |this, value, from| {
+                this.dead_edges
+                    .contains(&(from, block))
+                    .then(|| this.f.cx.poison(this.f.ty(value)).into())
+            });
+        }
         let phis: SmallVec<[Inst; 8]> = self.f.phis(block).collect();
         for (index, &phi) in phis.iter().enumerate() {
             let f = &*self.f;

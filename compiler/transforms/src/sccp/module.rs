@@ -108,10 +108,11 @@ fn tracked(module: &Module, bodies: &[Box<Function>], references: &References) -
 fn solve(module: &Module, bodies: &[Box<Function>], shared: &mut Shared) -> Vec<Solver> {
     let mut places: SecondaryMap<Global, usize> = SecondaryMap::new();
     let mut solvers = Vec::new();
+    let trees: Vec<_> = bodies.par_iter().with_min_len(64).map(|f| Dominators::new(f)).collect();
     let mut pending = std::collections::BTreeSet::new();
-    for (index, f) in bodies.iter().enumerate() {
+    for (index, (f, tree)) in bodies.iter().zip(trees).enumerate() {
         let mut solver = Solver::default();
-        solver.dominators = Some(Dominators::new(f));
+        solver.dominators = Some(tree);
         solver.arguments = vec![State::Unknown; f.args().len()];
         if !shared.parameters.contains_key(&f.global()) {
             solver.arguments =

@@ -1,8 +1,8 @@
 //! Keys that are equal for instructions that compute the same.
 
 use litkit_analysis::effects::{call_has, may_read_memory, may_write_memory};
-use litkit_ir::{Attr, AttrList, Detail, Flags, Inst, Op, Opcode, Type, Value};
-use litkit_values::{Comparison, Query};
+use litkit_ir::{Attr, AttrList, Detail, Flags, Inst, Op, Opcode, Type, Value, ValueKind};
+use litkit_values::{Address, Comparison, Query};
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 use std::hash::BuildHasher;
@@ -40,6 +40,23 @@ impl Expression {
     pub(crate) fn with_operands(q: &Query, inst: Inst, operands: &[Value]) -> Expression {
         let op = q.f.op(inst);
         match (op.opcode, operands) {
+            (Opcode::GetElementPtr, &[base, ..])
+                if op.source_type() != Some(Type::I8)
+                    && op.ty.is_ptr()
+                    && operands[1..].iter().all(|index| index.as_constant().is_some())
+                    && let Some(bytes) = (Address {
+                        source: op.source_type().unwrap_or(Type::I8),
+                        flags: op.flags,
+                        operands: operands.into(),
+                    })
+                    .constant_offset(q.module) =>
+            {
+                Expression::new(
+                    &op.with(Detail::Source(Type::I8)),
+                    &[base, q.cx.int(q.index_type(op.ty), bytes).into()],
+                    false,
+                )
+            }
             (Opcode::Call, _) => Expression::new(op, operands, q.term(inst.into()).kind.commutes()),
             (Opcode::Select, &[condition, a, b]) if let Some(opposite) = q.as_not(condition) => {
                 Expression::new(op, &[opposite, b, a], false)
@@ -65,15 +82,26 @@ pub(crate) enum Purity {
     None,
 }
 
+/// Constrained arithmetic whose rounding is stated, and whose exceptions need not be counted.
+fn is_repeatable_constrained(q: &Query, call: Inst) -> bool {
+    let is_fixed = |operand: &Value| match operand.kind() {
+        ValueKind::Metadata(mode) => {
+            !matches!(q.cx.as_text(mode), Some(b"round.dynamic" | b"fpexcept.strict"))
+        }
+        _ => true,
+    };
+    q.module
+        .called_intrinsic(q.f, call)
+        .is_some_and(|id| id.name().starts_with("experimental.constrained."))
+        && q.f.call_args(call).iter().all(is_fixed)
+}
+
 pub(crate) fn purity(q: &Query, inst: Inst) -> Purity {
     use Opcode::*;
     let (module, f) = (q.module, q.f);
     match f.opcode(inst) {
-        Call if matches!(f.ty(inst), Type::VOID | Type::TOKEN)
-            || may_write_memory(module, f, inst) =>
-        {
-            Purity::None
-        }
+        Call if is_repeatable_constrained(q, inst) => Purity::Operands,
+        Call if f.ty(inst) == Type::TOKEN || may_write_memory(module, f, inst) => Purity::None,
         Call if call_has(module, f, inst, Attr::Convergent)
             || call_has(module, f, inst, Attr::NoMerge)
             || q.function_has(Attr::PresplitCoroutine) =>

@@ -1,10 +1,12 @@
 //! Giving the uses of a value that now has several definitions the right one, with phis.
 
+use super::debug_info::replace_in_record;
 use super::phis::add_phi;
 use litkit_analysis::{Cfg, Dominators};
 use litkit_graph::meeting_points;
-use litkit_ir::{Block, Function, Inst, Opcode, Position, Use, Value};
+use litkit_ir::{Block, Function, Inst, Op, Opcode, Position, Use, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::hash_map::Entry;
 
 /// The blocks that a variable is live into: `needs`, and what leads to them without a definition.
 pub(crate) fn live_in(
@@ -95,4 +97,62 @@ impl<'a> Definitions<'a> {
         self.values.extend(below.into_iter().map(|block| (block, value)));
         value
     }
+}
+
+/// Gives `uses` of an instruction either it or a copy, whichever reaches them. The copy is there at
+/// the end of a block. This needs no dominators, so it serves while the graph is changing.
+pub(crate) fn merge_copies(f: &mut Function, original: Inst, copy: (Block, Value), uses: &[Use]) {
+    let (home, poison) = (f.block_of(original), Value::from(f.cx.poison(f.ty(original))));
+    let users: Vec<_> = uses.iter().map(|&operand| (operand, block_of_use(f, operand))).collect();
+    let mut values: FxHashMap<Block, Value> = [(home, original.into()), copy].into_iter().collect();
+    // Each block on the way back gets a phi if several edges enter it, and else what its predecessor has.
+    let (mut pending, mut phis): (Vec<_>, Vec<_>) =
+        (users.iter().map(|user| user.1).collect(), Vec::new());
+    while let Some(mut block) = pending.pop() {
+        let mut chain = Vec::new();
+        while let Entry::Vacant(entry) = values.entry(block) {
+            entry.insert(poison);
+            chain.push(block);
+            match f.single_predecessor(block) {
+                Some(from) => block = from,
+                None if f.predecessors(block).next().is_none() => {}
+                None => {
+                    let phi = f.create(Op::new(Opcode::Phi, f.ty(original)), &[]);
+                    f.insert(phi, Position::Start(block));
+                    values.insert(block, phi.into());
+                    pending.extend(f.predecessors(block));
+                    phis.push(phi);
+                }
+            }
+        }
+        let value = values[&block];
+        values.extend(chain.into_iter().map(|link| (link, value)));
+    }
+    users.iter().for_each(|&(operand, block)| f.set_use(operand, values[&block]));
+    for &phi in &phis {
+        f.predecessors(f.block_of(phi))
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|from| f.add_incoming(phi, values[&from], from));
+    }
+    let mut doubtful = phis.clone();
+    while let Some(phi) = doubtful.pop() {
+        let mut others = f.operands(phi).iter().copied().filter(|&input| input != phi.into());
+        if let Some(only) = others.next().filter(|&first| others.all(|other| other == first)) {
+            doubtful.extend(f.users(phi).filter(|&user| {
+                user != phi && Some(&user) >= phis.first() && f.opcode(user) == Opcode::Phi
+            }));
+            f.replace_all_uses(phi, only);
+            f.erase(phi);
+        }
+    }
+    phis.retain(|&phi| f.placed_in(phi).is_some());
+    phis.into_iter().for_each(|phi| f.set_name(phi, f.derived_name(original, "")));
+    let elsewhere = f
+        .records_using(original)
+        .filter(|&record| f.record_owner(record).is_some_and(|owner| f.block_of(owner) != home));
+    elsewhere
+        .collect::<Vec<_>>()
+        .into_iter()
+        .for_each(|record| replace_in_record(f, record, original.into(), poison));
 }

@@ -33,6 +33,10 @@ impl Query<'_> {
     pub(crate) fn each_condition(&self, value: Value, mut visit: impl FnMut(&Term, bool)) {
         use Opcode::*;
         let (f, Some(context)) = (self.f, self.context) else { return };
+        // The only use is the one that the question has come through.
+        if f.has_one_use(value) {
+            return;
+        }
         let mut consider = |test: Inst| {
             if f.ty(test) == litkit_ir::Type::I1
                 && let Some(holds) = self.outcome_at(test.into(), context, 0)
@@ -125,6 +129,7 @@ impl Query<'_> {
 
     /// The same for a comparison.
     pub fn decided_comparison(&self, test: &Term) -> Option<bool> {
+        self.deeper().filter(|q| q.depth < 4)?;
         let mut result = None;
         self.each_condition(test.args[0], |known, holds| {
             if result.is_none() && known.value != test.value {

@@ -1,12 +1,17 @@
 //! The interval that an integer lies in.
 
-use crate::{Comparison, Int, Kind, Query, Range, Term};
+use crate::{Comparison, Int, Kind, Known, Query, Range, Term};
 use litkit_ir::{Attr, Attribute, ConstantKind, Flags, Intrinsic, MdKind, Opcode, Type, Value};
 
 impl Query<'_> {
     /// What an attribute or `!range` promises.
     pub fn declared_range(&self, value: Value) -> Option<Range> {
         let cx = self.cx;
+        if value.as_inst().is_some_and(|inst| {
+            !self.f.opcode(inst).is_call() && self.f.opcode(inst) != Opcode::Load
+        }) {
+            return None;
+        }
         let listed = value.as_inst().and_then(|inst| self.f.attachment(inst, MdKind::RANGE));
         let listed = listed.and_then(|node| Range::listed(cx, node).reduce(Range::union));
         let stated = self.attributes(value).into_iter().filter_map(|set| {
@@ -142,26 +147,28 @@ impl Query<'_> {
 
     /// Which of `nsw` and `nuw` such an operation could have, apart from those in `skipped`.
     pub fn exact_flags(&self, opcode: Opcode, skipped: Flags, a: Value, b: Value) -> Flags {
-        let ranges = |value: Value| {
-            let (known, range) = (self.known(value), self.range(value));
-            [false, true].map(|signed| match range.exact_intersection(known.range(signed)) {
-                Some(both) if !both.is_empty() => both,
-                _ => known.range(signed),
-            })
-        };
-        let left = ranges(a);
-        if left[0].is_full() && left[1].is_full() {
+        // Known bits look far, so ranges need only add what the last operation and branches say.
+        let facts =
+            |value: Value| (self.known(value), self.at_depth(self.depth.max(2)).range(value));
+        let left = facts(a);
+        if left.0.mask() == 0 && left.1.is_full() {
             return Flags::empty();
         }
-        let right = ranges(b);
-        let holds = |&(side, flag): &(usize, Flags)| {
-            !skipped.contains(flag) && left[side].never_overflows(opcode, right[side], side == 1)
+        let right = facts(b);
+        let range = |(known, range): (Known, Range), signed| {
+            range
+                .exact_intersection(known.range(signed))
+                .filter(|both| !both.is_empty())
+                .unwrap_or(known.range(signed))
         };
-        [Flags::NUW, Flags::NSW]
+        let holds = |&(flag, signed): &(Flags, bool)| {
+            !skipped.contains(flag)
+                && range(left, signed).never_overflows(opcode, range(right, signed), signed)
+        };
+        [(Flags::NUW, false), (Flags::NSW, true)]
             .into_iter()
-            .enumerate()
             .filter(holds)
-            .map(|(_, flag)| flag)
+            .map(|(flag, _)| flag)
             .collect()
     }
 }

@@ -81,6 +81,9 @@ impl Query<'_> {
     /// Whether a pointer has been used by now in a way that is undefined for null.
     fn was_accessed(&self, pointer: Value) -> bool {
         let (f, Some(context)) = (self.f, self.context) else { return false };
+        if f.has_one_use(pointer) {
+            return false;
+        }
         let accesses = |user| match f.opcode(user) {
             Opcode::Load | Opcode::Store => {
                 f.operands(user).last() == Some(&pointer)

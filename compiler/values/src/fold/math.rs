@@ -34,6 +34,7 @@ fn exact(name: &str, args: &[Float]) -> Option<Float> {
         ("round", &[x]) => x.round(Mode::NearestTiesToAway),
         ("rint" | "nearbyint" | "roundeven", &[x]) => x.round(Mode::NearestTiesToEven),
         ("fmod", &[x, y]) => Some(x.binary(Opcode::FRem, y)).filter(|result| !result.is_nan())?,
+        ("remainder", &[x, y]) => Some(x.remainder(y)).filter(|result| !result.is_nan())?,
         ("minimum" | "maximum", &[x, y]) if x.is_nan() || y.is_nan() => {
             if x.is_nan() { x } else { y }.quieted()
         }
@@ -102,7 +103,7 @@ impl Folder<'_> {
             (name, Type::FLOAT) => name.strip_suffix('f')?,
             (name, _) => name.strip_suffix('l')?,
         };
-        self.math(name, ty, args).filter(|_| !name.starts_with('m'))
+        self.math(name, ty, args).filter(|_| !name.starts_with('m') && name != "exp10")
     }
 
     pub(super) fn math_intrinsic(

@@ -14,7 +14,7 @@ rules! {
         p:ult|uge(_, 0) => { p == Uge };
         p:eq|ne|ugt|ule(x, 0) if q.is_non_zero(x) => { !p.accepts_equal() };
         _ => { q.decided_comparison(root) };
-        _ => { of_operations(&q, root) };
+        icmp.fixed(x, y) if is_computed(&q, x) || is_computed(&q, y) => { of_operations(&q, root) };
         p:icmp.fixed(x, y) if q.cx.scalar(q.ty(x)).is_ptr() => { q.compare_pointers(p, x, y) };
         p:icmp.fixed(x, y) if q.is_int(x) && q.int(y).is_none() => { q.compare_variables(p, x, y) };
     }
@@ -57,6 +57,12 @@ rules! {
     }
 }
 
+fn is_computed(q: &Query, value: Value) -> bool {
+    value.as_inst().is_some_and(|inst| {
+        !matches!(q.f.opcode(inst), Opcode::Load | Opcode::Phi | Opcode::GetElementPtr)
+    })
+}
+
 impl Query<'_> {
     /// Whether an operation does not overflow as signed, or else as unsigned.
     pub fn exactness(&self, value: Value) -> Option<bool> {
@@ -82,22 +88,26 @@ impl Query<'_> {
     }
 
     fn compare_with_constant(&self, predicate: Predicate, x: Value, bound: Int) -> Option<bool> {
-        self.range(x).compare(predicate, bound.into()).or_else(|| {
-            let known = self.known(x);
-            match predicate {
-                _ if known.mask() == 0 => None,
-                Eq | Ne if known.both(bound.into()).has_conflict() => Some(predicate == Ne),
-                _ => known.range(predicate.is_signed()).compare(predicate, bound.into()).or_else(
-                    || {
-                        let is_positive = bound == 0
-                            && known.is_non_negative()
-                            && predicate.is_signed()
-                            && self.is_non_zero(x);
-                        Sgt.implies(predicate).filter(|_| is_positive)
-                    },
-                ),
-            }
-        })
+        Some(self.at_depth(self.depth.max(1)).range(x))
+            .filter(|range| !range.is_full() || !predicate.is_equality())
+            .and_then(|range| range.compare(predicate, bound.into()))
+            .or_else(|| {
+                let known = self.known(x);
+                match predicate {
+                    _ if known.mask() == 0 => None,
+                    Eq | Ne if known.both(bound.into()).has_conflict() => Some(predicate == Ne),
+                    _ => known
+                        .range(predicate.is_signed())
+                        .compare(predicate, bound.into())
+                        .or_else(|| {
+                            let is_positive = bound == 0
+                                && known.is_non_negative()
+                                && predicate.is_signed()
+                                && self.is_non_zero(x);
+                            Sgt.implies(predicate).filter(|_| is_positive)
+                        }),
+                }
+            })
     }
 
     fn compare_variables(&self, predicate: Predicate, x: Value, y: Value) -> Option<bool> {

@@ -28,6 +28,7 @@ impl Query<'_> {
         let q = Query { context: self.context.or(f.placed_in(inst).and(Some(inst))), ..*self };
         let result = match op.opcode {
             _ if op.ty == Type::VOID => None,
+            Opcode::Load => q.simplify_load(op, operands[0]),
             Opcode::Phi if operands == f.operands(inst) => {
                 simplify_phi(self.module, f, inst, |value| self.dominates_phi(value.into(), inst))
             }

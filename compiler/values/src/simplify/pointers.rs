@@ -67,7 +67,11 @@ impl Query<'_> {
 
     pub(super) fn simplify_load(&self, op: &Op, pointer: Value) -> Option<Value> {
         op.access().filter(|access| !access.volatile)?;
-        let (folder, object) = (self.folder(), self.underlying_object(pointer).as_constant()?);
+        let folder = self.folder();
+        if let Some(pointer) = pointer.as_constant() {
+            return folder.load(op.ty, pointer).map(Value::from);
+        }
+        let object = self.underlying_object(pointer).as_constant()?;
         let contents = folder.contents(object)?;
         let (mut base, mut offset) = self.base_and_offset(pointer);
         if let Some(source) = self.forwarded_pointer(base) {

@@ -31,8 +31,8 @@ rules! {
         land(lor(x, _), x) => x;
         lor(not(land(x, _)), x) => true;
         lor(land(x, _), x) => x;
-        select(c, land(c, _), false) => { root.args[1] };
-        select(c, true, lor(c, _)) => { root.args[2] };
+        select(c, v @ select(c, _, false), false) => v;
+        select(c, true, v @ select(c, true, _)) => v;
         select(land(_, y), true, y) => y;
         select(c, x, false) => { q.implies(c, true, x).map(|holds| if holds { c } else { root.args[2] }) };
         select(c, true, y) => { q.implies(c, false, y).map(|holds| if holds { root.args[1] } else { c }) };
