@@ -83,7 +83,7 @@ impl Combiner<'_> {
         let may_copy = q.is_one(term.value) && q.is_safe_to_speculate(inst);
         let is_free = simpler.iter().all(Option::is_some)
             && (is_compare || q.is_one(term.value) || self.f.opcode(inst).is_binary());
-        if !is_free && !(may_copy && simpler.iter().any(Option::is_some)) {
+        if !(is_free || may_copy && simpler.iter().any(Option::is_some)) {
             return None;
         }
         let [x, y] = [(x, simpler[0]), (y, simpler[1])]

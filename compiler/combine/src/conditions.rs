@@ -141,8 +141,11 @@ impl Combiner<'_> {
     fn join_ranges(&mut self, is_and: bool, a: Test, b: Test) -> Option<Value> {
         let q = self.query();
         let region = |test: Test| {
-            let (value, offset) =
-                if a.left == b.left { (a.left, test.constant? & 0) } else { q.as_sum(test.left) };
+            let (value, offset) = if a.left == b.left {
+                (a.left, test.constant?.cleared())
+            } else {
+                q.as_sum(test.left)
+            };
             Some((value, Range::allowed(test.predicate, test.constant?).offset(-offset)))
         };
         let ((value, first), (_, second)) = region(a).zip(region(b)).filter(|(a, b)| a.0 == b.0)?;
@@ -176,7 +179,7 @@ impl Combiner<'_> {
         let (value, mask) = q
             .int(term.args[1])
             .filter(|_| term.kind == Opcode::And)
-            .map_or((test.left, bound | -1), |mask| (term.args[0], mask));
+            .map_or((test.left, !bound.cleared()), |mask| (term.args[0], mask));
         let sign = Int::signed_min(bound.bits());
         match test.predicate {
             Eq if bound.is_subset_of(mask) => Some((value, mask, bound)),
@@ -184,10 +187,10 @@ impl Combiner<'_> {
                 Some((value, mask, bound ^ mask))
             }
             _ if let Some(is_negative) = test.predicate.sign_test(bound) => {
-                Some((test.left, sign, if is_negative { sign } else { bound & 0 }))
+                Some((test.left, sign, if is_negative { sign } else { bound.cleared() }))
             }
-            Ult if bound.is_power_of_two() => Some((test.left, -bound, bound & 0)),
-            Ule if bound.is_mask() => Some((test.left, !bound, bound & 0)),
+            Ult if bound.is_power_of_two() => Some((test.left, -bound, bound.cleared())),
+            Ule if bound.is_mask() => Some((test.left, !bound, bound.cleared())),
             _ => None,
         }
     }

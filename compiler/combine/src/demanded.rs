@@ -112,7 +112,7 @@ impl Combiner<'_> {
         let roles = |known: Known| match opcode {
             Opcode::And => (known.zero, known.one),
             Opcode::Or => (known.one, known.zero),
-            _ => (needed & 0, known.zero),
+            _ => (needed.cleared(), known.zero),
         };
         let left = self.demand_operand(inst, 0, needed & !roles(right).0, depth)?;
         let known = self.constant_if_known(term.value, needed, left.binary(opcode, NONE, right))?;

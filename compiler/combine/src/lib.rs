@@ -22,6 +22,7 @@ mod float;
 mod intrinsics;
 mod library;
 mod logic;
+mod make;
 mod memory;
 mod negation;
 mod permutations;

@@ -108,7 +108,7 @@ fn clamping(predicate: Predicate, bound: Int, other: Int) -> Option<Kind> {
 fn splits_at_zero(predicate: Predicate, bound: Int) -> bool {
     [Slt, Sle]
         .iter()
-        .any(|&test| Range::allowed(test, bound & 0) == Range::allowed(predicate, bound))
+        .any(|&test| Range::allowed(test, bound.cleared()) == Range::allowed(predicate, bound))
 }
 
 /// Whether a choice between `operand` and zero is no more than an extension, or else not a constant.

@@ -1,6 +1,6 @@
 //! The bytes that an access touches.
 
-use litkit_ir::{Attachments, Inst, Intrinsic, Opcode, Type, Value};
+use litkit_ir::{Attachments, Context, Inst, Intrinsic, MdKind, Opcode, Type, Value};
 use litkit_values::{Kind, Query};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -81,6 +81,21 @@ impl Location {
     /// Any part of the same object, by the same kind of access.
     pub fn whole_object(self) -> Location {
         Location { base: self.object, offset: 0, size: Size::Anywhere, ..self }
+    }
+
+    /// For a question across the back edge of a loop: a scope may hold for only one iteration.
+    pub fn without_scopes(self, cx: &Context) -> Location {
+        let has_scopes = [MdKind::ALIAS_SCOPE, MdKind::NOALIAS]
+            .iter()
+            .any(|&kind| self.tags.get(cx, kind).is_some());
+        if has_scopes {
+            Location {
+                tags: self.tags.with(cx, MdKind::ALIAS_SCOPE, None).with(cx, MdKind::NOALIAS, None),
+                ..self
+            }
+        } else {
+            self
+        }
     }
 
     /// How many bytes into this one another starts, if it lies wholly inside.

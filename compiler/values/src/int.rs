@@ -191,6 +191,11 @@ impl Int {
         Int::of(self.bits, self.signed().unbounded_shr(amount.amount()))
     }
 
+    /// Zero, in the same width.
+    pub fn cleared(self) -> Int {
+        Int::zero(self.bits)
+    }
+
     pub fn abs(self) -> Int {
         if self.is_negative() { -self } else { self }
     }

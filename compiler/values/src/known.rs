@@ -102,7 +102,7 @@ impl Known {
             return Range::full(self.bits());
         }
         let open_sign =
-            if signed { Int::signed_min(self.bits()) & !self.mask() } else { self.zero & 0 };
+            if signed { Int::signed_min(self.bits()) & !self.mask() } else { self.zero.cleared() };
         Range::new(self.one | open_sign, !self.zero & !open_sign)
     }
 

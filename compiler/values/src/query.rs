@@ -17,6 +17,8 @@ pub struct Query<'a> {
     pub context: Option<Inst>,
     /// Whether `undef` may be taken for whichever value suits. Not if it is used again.
     pub(crate) picks_undef: bool,
+    /// The one lane of vectors that known bits are asked for, if not all.
+    pub(crate) lane: Option<u16>,
     /// How many operands deep the question is already.
     pub(crate) depth: u8,
     /// How many more simplifications may be tried inside each other.
@@ -33,6 +35,7 @@ impl<'a> Query<'a> {
             dominators: None,
             context: None,
             picks_undef: true,
+            lane: None,
             depth: 0,
             attempts: 2,
         }

@@ -59,3 +59,29 @@ done:
 }
 
 declare void @check() memory(none)
+
+; The store is apart from the load only within one iteration.
+; CHECK-LABEL: @scope_of_one_iteration(
+; CHECK: reads:
+; CHECK-NEXT: %v = load i32, ptr %p
+define void @scope_of_one_iteration(ptr %p, ptr %q, ptr %choice) {
+entry:
+  store i32 1, ptr %p
+  br label %loop
+loop:
+  call void @llvm.experimental.noalias.scope.decl(metadata !{!1})
+  %c = call i1 @pick()
+  br i1 %c, label %reads, label %writes
+writes:
+  store i32 2, ptr %q, !noalias !{!1}
+  br label %loop
+reads:
+  %v = load i32, ptr %p, !alias.scope !{!1}
+  store i32 %v, ptr %choice
+  ret void
+}
+
+declare i1 @pick() memory(inaccessiblemem: readwrite)
+
+!0 = distinct !{!0}
+!1 = distinct !{!1, !0}

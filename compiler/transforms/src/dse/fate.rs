@@ -3,7 +3,7 @@
 use litkit_analysis::Dominators;
 use litkit_analysis::effects::call_has;
 use litkit_ir::{AtomicOrdering, Attr, Block, Inst, Intrinsic, Opcode};
-use litkit_memory::{Alias, Aliasing, Location, Size, Transfer, allocations};
+use litkit_memory::{Alias, Aliasing, Location, Transfer, allocations};
 use litkit_values::Query;
 use smallvec::{SmallVec, smallvec};
 
@@ -108,8 +108,15 @@ pub(super) fn follow(
         if blocks.len() > MAX_BLOCKS || redefines(block, write.place.object) {
             return read;
         }
-        if follower.place.size != Size::Anywhere && redefines(block, write.place.base) {
-            (follower.place, next) = (write.place.whole_object(), 0);
+        let mut place = follower.place;
+        if redefines(block, write.inst.into()) {
+            place = place.without_scopes(f.cx);
+        }
+        if redefines(block, write.place.base) {
+            place = place.whole_object();
+        }
+        if place != follower.place {
+            (follower.place, next) = (place, 0);
             continue;
         }
         match follower.scan(f.first_inst(block), &mut runs.clone()) {

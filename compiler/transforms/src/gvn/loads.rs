@@ -109,6 +109,11 @@ impl Numbering<'_> {
     }
 
     fn place_from(&self, place: &Location, block: Block, from: Block) -> Option<Location> {
+        let place = &if self.dominators.dominates(block, from) {
+            place.without_scopes(self.f.cx)
+        } else {
+            *place
+        };
         let base = self.translate(place.base, block, from, 3)?;
         if base == place.base
             && place.base.as_inst().is_none_or(|inst| self.f.block_of(inst) != block)

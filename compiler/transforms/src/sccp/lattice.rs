@@ -46,9 +46,10 @@ impl State {
 
     /// The values that an integer of this width can have. Each use of an `undef` may differ, so
     /// one that may be `undef` is narrowed only where that replaces it.
-    pub(super) fn range(self, bits: u32) -> Range {
+    pub(super) fn range(self, q: &Query, bits: u32) -> Range {
         match self {
             State::Range(range, may_be_undef) if !may_be_undef || range.single().is_some() => range,
+            State::Constant(lanes) => q.range(lanes.into()),
             _ => Range::full(bits),
         }
     }
@@ -72,6 +73,12 @@ impl State {
             (Range(a, x), Range(b, y)) => Some(a.union(b))
                 .filter(|both| !both.is_full())
                 .map_or(Anything, |both| Range(both, x || y)),
+            (Constant(lanes), other) | (other, Constant(lanes))
+                if q.is_int(lanes.into()) && q.is_immediate(lanes.into()) && other != Anything =>
+            {
+                let bits = q.bits(lanes.into());
+                State::of_range(q.range(lanes.into()).union(other.range(q, bits)))
+            }
             _ if self.is_non_null(q) && other.is_non_null(q) => NonNull,
             _ => Anything,
         }

@@ -30,6 +30,8 @@ fn run(unit: &mut FunctionUnit, dominators: Option<Dominators>) -> Preserved {
     solver.arguments = f.args().map(|arg| declared(&Query::new(module, f), arg.into())).collect();
     solver.reach(f, f.entry());
     solver.solve(module, f, &mut Shared::default());
+    solver.stop_waiting(f);
+    solver.solve(module, f, &mut Shared::default());
     let changes = solver.rewrite(module, f);
     if changes.edges { Preserved::NONE } else { Preserved::GRAPH.if_changed(changes.values) }
 }

@@ -123,7 +123,14 @@ fn solve(module: &Module, bodies: &[Box<Function>], shared: &mut Shared) -> Vec<
         places[f.global()] = index;
         solvers.push(solver);
     }
-    while let Some(index) = pending.pop_first() {
+    let mut is_first_round = true;
+    loop {
+        if pending.is_empty() && std::mem::take(&mut is_first_round) {
+            pending.extend(
+                (0..bodies.len()).filter(|&index| solvers[index].stop_waiting(&bodies[index])),
+            );
+        }
+        let Some(index) = pending.pop_first() else { break };
         solvers[index].solve(module, &bodies[index], shared);
         for global in std::mem::take(&mut shared.changed_parameters) {
             let (f, solver) = (&bodies[places[global]], &mut solvers[places[global]]);

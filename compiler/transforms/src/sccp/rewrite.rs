@@ -6,8 +6,8 @@ use crate::utils::debug_info::salvage;
 use crate::utils::terminators::{end_of, jump_instead, remove_cases};
 use crate::utils::unreachable::{cut_off_at, erase_blocks};
 use litkit_analysis::effects::is_trivially_dead;
-use litkit_ir::{Detail, Flags, Function, Inst, Module, Opcode, TailKind, Value};
-use litkit_values::{Comparison, Query, Range};
+use litkit_ir::{Flags, Function, Inst, Module, Opcode, TailKind, Value};
+use litkit_values::{Query, Range};
 
 pub(super) struct Changes {
     pub values: bool,
@@ -89,20 +89,19 @@ impl Solver {
     fn refined(&self, q: &Query, inst: Inst) -> Option<litkit_ir::Op> {
         use Opcode::*;
         let (mut op, &first) = (*q.f.op(inst), q.f.operands(inst).first()?);
+        if op.opcode == GetElementPtr && op.flags.contains(Flags::NUSW) {
+            let is_forward = |&index: &Value| {
+                q.is_int(index)
+                    && self.state_at(q, index, inst).range(q, q.bits(index)).is_non_negative()
+            };
+            return q.f.operands(inst)[1..]
+                .iter()
+                .all(is_forward)
+                .then(|| op.with_flags(op.flags | Flags::NUW));
+        }
         if !matches!(
             op.opcode,
-            Add | Sub
-                | Mul
-                | Shl
-                | SExt
-                | SiToFp
-                | ZExt
-                | UiToFp
-                | AShr
-                | SDiv
-                | SRem
-                | Trunc
-                | ICmp
+            Add | Sub | Mul | Shl | SExt | SiToFp | ZExt | UiToFp | AShr | SDiv | SRem | Trunc
         ) || !q.is_int(first)
         {
             return None;
@@ -112,7 +111,7 @@ impl Solver {
             if operand.as_constant().is_some() {
                 q.range(operand)
             } else {
-                self.state_at(q, operand, inst).range(q.bits(operand))
+                self.state_at(q, operand, inst).range(q, q.bits(operand))
             }
         };
         let left = Some(range(0)).filter(|left| !left.is_full() || op.opcode.is_binary())?;
@@ -138,8 +137,7 @@ impl Solver {
             AShr => op.opcode = LShr,
             _ if !range(1).is_non_negative() => return None,
             SDiv => op.opcode = UDiv,
-            SRem => op.opcode = URem,
-            _ => op.detail = Detail::Predicate(op.predicate()?.with_sign(false)),
+            _ => op.opcode = URem,
         }
         Some(op)
     }

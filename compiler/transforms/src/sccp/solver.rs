@@ -2,6 +2,7 @@
 
 use super::lattice::State;
 use litkit_analysis::Dominators;
+use litkit_analysis::values::passes_poison_on;
 use litkit_ir::{
     Attr, Block, Constant, EntityRef, EntitySet, Function, Global, Inst, MdKind, Module, Opcode,
     SecondaryMap, Value, ValueKind,
@@ -60,6 +61,8 @@ pub(super) struct Solver {
     pub edges: FxHashSet<(Block, Block)>,
     /// If given, a value is narrowed by the branches that lead to its use.
     pub dominators: Option<Dominators>,
+    /// Operations on `undef` no longer wait for it to become something definite.
+    has_stopped_waiting: bool,
     pending: std::collections::VecDeque<Inst>,
     is_pending: EntitySet<Inst>,
 }
@@ -68,6 +71,7 @@ pub(super) struct Solver {
 pub(super) fn declared(q: &Query, value: Value) -> State {
     let is_marked = || {
         q.has_attribute(value, Attr::NonNull)
+            || q.has_attribute(value, Attr::Dereferenceable) && !q.null_is_valid(q.ty(value))
             || value.as_inst().is_some_and(|inst| {
                 q.f.attachment(inst, MdKind::NONNULL).is_some()
                     || q.f.opcode(inst) == Opcode::Alloca && !q.null_is_valid(q.ty(value))
@@ -106,7 +110,7 @@ impl Solver {
         }
         match q.at(user).tested_range(value) {
             Some(tested) if q.ty(value).is_int() => {
-                State::of_range(state.range(tested.bits()).intersect(tested))
+                State::of_range(state.range(q, tested.bits()).intersect(tested))
             }
             _ => state,
         }
@@ -129,6 +133,17 @@ impl Solver {
         f.insts(block)
             .take_while(|&inst| is_new || f.opcode(inst) == Opcode::Phi)
             .for_each(|inst| self.revisit(inst));
+    }
+
+    /// Visits again what has been waiting for an `undef`. Returns whether there was anything.
+    pub(super) fn stop_waiting(&mut self, f: &Function) -> bool {
+        self.has_stopped_waiting = true;
+        for inst in f.all_insts().filter(|&inst| f.ty(inst) != litkit_ir::Type::VOID) {
+            if self.cells[inst].state == State::Unknown && self.blocks.contains(f.block_of(inst)) {
+                self.revisit(inst);
+            }
+        }
+        !self.pending.is_empty()
     }
 
     pub(super) fn solve(&mut self, module: &Module, f: &Function, shared: &mut Shared) {
@@ -171,11 +186,13 @@ impl Solver {
             (Some((state @ State::Range(..), bits)), Opcode::Br) => f
                 .targets(end)
                 .zip([1, 0])
-                .filter(|&(_, truth)| state.range(bits).contains(litkit_values::Int::of(1, truth)))
+                .filter(|&(_, truth)| {
+                    state.range(q, bits).contains(litkit_values::Int::of(1, truth))
+                })
                 .map(|pair| pair.0)
                 .collect(),
             (Some((state @ State::Range(..), bits)), Opcode::Switch) => {
-                let range = state.range(bits);
+                let range = state.range(q, bits);
                 let mut targets: SmallVec<_> = f
                     .switch_cases(end)
                     .filter(|case| q.int(case.0.into()).is_some_and(|case| range.contains(case)))
@@ -301,33 +318,41 @@ impl Solver {
         let ([a, b, _], operands) = (term.args, f.operands(inst));
         let states: SmallVec<[State; 4]> =
             operands.iter().map(|&operand| self.state_at(q, operand, inst)).collect();
-        // Poison that is written out is folded below; a value that nothing has reached yet is waited for.
-        if states
-            .iter()
-            .zip(operands)
-            .any(|(&state, operand)| state == State::Unknown && operand.is_local())
+        if !self.has_stopped_waiting
+            && states.iter().any(|state| matches!(state, State::Unknown | State::Undef))
         {
             return State::Unknown;
         }
-        let known = |(&state, &operand): (&State, &Value)| match state {
-            State::Undef => Value::from(q.cx.undef(q.ty(operand))),
-            _ => state.constant(q, q.ty(operand)).map_or(operand, Value::from),
+        if passes_poison_on(f.opcode(inst))
+            && states
+                .iter()
+                .zip(operands)
+                .any(|(&state, operand)| state == State::Unknown && operand.is_local())
+        {
+            return State::Unknown;
+        }
+        let known = |(state, &operand): (&State, &Value)| {
+            state.constant(q, q.ty(operand)).map_or(operand, Value::from)
         };
         let known: SmallVec<[Value; 4]> = states.iter().zip(operands).map(known).collect();
         let is_foldable = known.iter().all(|operand| operand.as_constant().is_some())
-            || f.opcode(inst).is_binary() && known[..] != *operands;
+            || f.opcode(inst).is_binary() && (known[..] != *operands || !q.is_int(a));
         if is_foldable
             && let Some(constant) =
                 q.shallow().simplify_with(inst, &known).and_then(Value::as_constant)
         {
-            return State::of_constant(q, constant);
+            return if q.cx.is_undef_or_poison(constant) {
+                State::Anything
+            } else {
+                State::of_constant(q, constant)
+            };
         }
         let range_of = |value| {
             operands
                 .iter()
                 .position(|&operand| operand == value)
                 .map_or(State::Anything, |index| states[index])
-                .range(q.bits(value).min(128))
+                .range(q, q.bits(value).min(128))
         };
         match term.kind {
             Kind::ICmp(predicate) if q.is_int(a) => {

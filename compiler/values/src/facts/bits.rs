@@ -51,6 +51,11 @@ impl Query<'_> {
             Some(ConstantKind::Global(_)) => {
                 Known::zeros(Int::low(bits, self.declared_align(value).log2()))
             }
+            Some(ConstantKind::Aggregate(lanes))
+                if let Some(&lane) = self.lane.and_then(|lane| lanes.get(usize::from(lane))) =>
+            {
+                self.known(lane.into())
+            }
             Some(ConstantKind::Aggregate(lanes)) => {
                 let defined = lanes.iter().filter(|&&lane| !self.cx.is_poison(lane));
                 defined
@@ -97,6 +102,9 @@ impl Query<'_> {
         use Opcode::*;
         let [a, b, c] = term.args;
         Some(match term.kind {
+            Kind::Op(InsertElement | ShuffleVector | BitCast) if self.lane.is_some() => {
+                return Query { lane: None, ..*self }.known_operation(term, bits);
+            }
             Kind::Call(id) => return self.known_intrinsic(id, term, bits),
             Kind::Op(FAdd | FSub | FMul | FDiv | FRem) => return None,
             Kind::Op(Mul) if a == b && term.flags.contains(Flags::NSW) => {
@@ -130,7 +138,10 @@ impl Query<'_> {
             Kind::Op(GetElementPtr) => return self.known_address(term.value, bits),
             Kind::Op(Freeze) if self.is_well_defined(a) => self.known(a),
             Kind::Op(BitCast) if self.is_int(a) && self.bits(a) == bits => self.known(a),
-            Kind::Op(ExtractElement) => self.known(a),
+            Kind::Op(ExtractElement) => {
+                Query { lane: self.cx.as_u64(b).and_then(|lane| lane.try_into().ok()), ..*self }
+                    .known(a)
+            }
             Kind::Op(InsertElement) if self.is_poison(a) => self.known(b),
             Kind::Op(ShuffleVector) if self.is_poison(b) => self.known(a),
             Kind::Op(InsertElement | ShuffleVector) => self.known(a).either(self.known(b)),

@@ -115,10 +115,11 @@ impl Query<'_> {
                 arm(b, true).union(arm(c, false))
             }
             Kind::Op(opcode @ (FpToSi | FpToUi))
-                if self.cx.scalar(self.ty(a)) == Type::HALF && bits > 16 =>
+                if self.cx.scalar(self.ty(a)) == Type::HALF
+                    && bits >= 16 + u32::from(opcode == FpToSi) =>
             {
                 let largest = Int::of(bits, 65504);
-                Range::new(if opcode == FpToSi { -largest } else { largest & 0 }, largest)
+                Range::new(if opcode == FpToSi { -largest } else { largest.cleared() }, largest)
             }
             Kind::Call(Intrinsic::Vscale) => self.vscale_range(bits),
             Kind::Call(id) => Range::intrinsic(id, bits, |index| range_of(term.args[index])),

@@ -71,9 +71,9 @@ impl Query<'_> {
                 if test.args[0] == value { predicate } else { predicate.swapped() }.given(holds);
             is_non_zero |= predicate == Predicate::Ugt
                 || self.is_null(other) && !predicate.accepts_equal()
-                || self
-                    .int(other)
-                    .is_some_and(|bound| !Range::allowed(predicate, bound).contains(bound & 0));
+                || self.int(other).is_some_and(|bound| {
+                    !Range::allowed(predicate, bound).contains(bound.cleared())
+                });
         });
         is_non_zero || self.ty(value).is_ptr() && self.was_accessed(value)
     }

@@ -146,12 +146,12 @@ impl Query<'_> {
         }
         let is_splat =
             |shuffle| f.op(shuffle).mask().and_then(|mask| cx.splat_lane(mask)).is_some();
-        if self.ty(a) == op.ty
-            && self.is_undef(b)
-            && sources.iter().flatten().all(|source| source.0 == a)
-            && f.as_opcode(a, Opcode::ShuffleVector).is_some_and(is_splat)
+        if let Some(&(only, _)) = sources.iter().flatten().next()
+            && self.ty(only) == op.ty
+            && sources.iter().flatten().all(|source| source.0 == only)
+            && f.as_opcode(only, Opcode::ShuffleVector).is_some_and(is_splat)
         {
-            return Some(a);
+            return Some(only);
         }
         // Shuffles that put every lane of one vector back in its place.
         let origin = |(place, source): (usize, &Option<(Value, u64)>)| {

@@ -9,7 +9,7 @@ rules! {
         add(x, sub(y, x)) => y;
         add(x, not(x)) => -1;
         add(sub(x, y), sub(y, x)) => 0;
-        add.nuw(_, -1) => -1;
+        add.nuw(_, y @ -1) => y;
         add(xor(y, MIN), MIN) => y;
         add(x.bool, y) => { q.try_binary(Opcode::Xor, x, y) };
     }
@@ -20,7 +20,7 @@ rules! {
         sub(x, 0) => x;
         sub(x, x) => 0;
         sub.nuw(0, _) => 0;
-        sub(0, x) if q.known(x).zero.is_signed_max() => { if root.flags.contains(Flags::NSW) { root.args[0] } else { x } };
+        sub(0, x) if q.known(x).zero.is_signed_max() => { if root.flags.contains(Flags::NSW) { q.cx.zero(ty).into() } else { x } };
         sub(add(x, y), z) => { q.try_binary(Opcode::Sub, y, z).and_then(|rest| q.try_binary(Opcode::Add, x, rest)) };
         sub(x, add(y, z)) => { q.try_binary(Opcode::Sub, x, y).and_then(|rest| q.try_binary(Opcode::Sub, rest, z)) };
         sub(z, sub(x, y)) => { q.try_binary(Opcode::Sub, z, x).and_then(|rest| q.try_binary(Opcode::Add, rest, y)) };
@@ -117,7 +117,9 @@ impl Query<'_> {
         match (difference(a), difference(b)) {
             (Some([x, y, _]), Some([z, w, _])) if (x, y) == (w, z) => true,
             (left, right) => [(left, b), (right, a)].iter().any(|&(sub, other)| {
-                sub.is_some_and(|[zero, x, _]| x == other && self.is_null(zero))
+                sub.is_some_and(|[zero, x, _]| {
+                    x == other && self.is_literal(zero, Operand::Literal(0), true)
+                })
             }),
         }
     }

@@ -17,6 +17,7 @@ rules! {
         ctlz(ashr(C, _), _) if C.is_negative() => 0;
         abs(x @ abs(_, _), _) => x;
         smin|smax|umin|umax(_, _) => { extremes(&q, root) };
+        scmp|ucmp(x, y) if q.is_undef(x) || q.is_undef(y) => 0;
         scmp|ucmp(x, y) => { q.three_way(root, x, y) };
         uadd_sat(_, -1) => -1;
         uadd_sat|sadd_sat(_, undef) => -1;
@@ -39,7 +40,7 @@ rules! {
         ptrmask(x, y) if q.is_undef(y) => x;
         ptrmask(x, -1) => x;
         ptrmask(x, ptrtoint(x)) => x;
-        ptrmask(x, C) if C.bits() == bits && q.is_clear(x, !C) => x;
+        ptrmask(x, y) if q.is_clear(x, (!q.known(y).one).zext(bits)) => x;
         vector_reverse(vector_reverse(x)) => x;
         vector_reverse(x) if q.splat_value(x).is_some() => x;
         vector_extract(vector_insert(_, x, 0), 0) if q.ty(x) == ty => x;
@@ -99,8 +100,7 @@ impl Query<'_> {
         if root.kind.commutes() && args[0].as_constant().is_some() {
             root.args.swap(0, 1);
         }
-        let passes_poison =
-            root.kind.checked_operation().is_some() || root.kind.picks_by().is_some();
+        let passes_poison = root.kind.checked_operation().is_some() || crate::fold::is_lanewise(id);
         if passes_poison && args.iter().any(|&arg| self.is_poison(arg)) {
             return Some(self.cx.poison(ty).into());
         }

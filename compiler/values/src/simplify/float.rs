@@ -15,7 +15,7 @@ rules! {
         fsub(x, -0.0) if root.flags.contains(Flags::NSZ) || q.is_never(x, FpClass::NEG_ZERO) => x;
         fsub(-0.0, x) => { q.as_negation(x) };
         fsub.nsz(0.0, x) => { q.as_negation(x) };
-        fsub.nsz(0.0, fsub(0.0, x)) => x;
+        fsub.nsz(K, fsub(0.0, x)) if q.float(K).is_some_and(Float::is_zero) => x;
         fsub.nnan(x, x) => 0.0;
         fsub.nnan(K, _) if q.float(K).is_some_and(Float::is_infinite) => K;
         fsub.nnan(_, K) => { q.float(K).filter(|y| y.is_infinite()).map(Float::negated) };
@@ -28,6 +28,8 @@ rules! {
         fdiv.nnan(x, x) => 1.0;
         fdiv.nnan.reassoc(fmul(x, y), y) => x;
         fdiv.nnan(x, y) if q.as_negation(x) == Some(y) || q.as_negation(y) == Some(x) => -1.0;
+        fdiv.nnan(x, fsub(0.0, x)) => -1.0;
+        fdiv.nnan(fsub(0.0, x), x) => -1.0;
         fdiv.nnan.ninf(_, K) if q.float(K).is_some_and(Float::is_zero) => poison;
         frem.nnan(K, _) => { q.float(K).filter(|x| x.is_zero()) };
     }
@@ -150,6 +152,9 @@ impl Query<'_> {
             .into_iter()
             .filter(|pair| flags.contains(pair.0));
         let excluded: FpClass = promised.map(|pair| pair.1).collect();
+        if [x, y].iter().any(|&side| self.is_never(side, !FpClass::NAN)) {
+            return Some(predicate.accepts_unordered());
+        }
         if self.float(y).is_none() {
             let is_ordered =
                 || !((self.classes(x) | self.classes(y)) - excluded).intersects(FpClass::NAN);

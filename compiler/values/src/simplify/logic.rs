@@ -50,6 +50,7 @@ rules! {
         or(v @ fshl(x, _, y), shl(x, y)) => v;
         or(v @ fshr(_, x, y), lshr(x, y)) => v;
         or(and(sum @ add(x, y), C1), and(x, C2)) if C1 == !C2 && C2.is_mask() && q.is_clear(y, C2) => sum;
+        or.bool(v @ ne(x, 0), y) if q.requires_non_zero(&q.term(y), true, x) => v;
         or.bool(x, y) => { q.joined_conditions(x, y, false) };
         or(x, inner @ and(_, _)) => { q.distributed(root, inner, x) };
     }

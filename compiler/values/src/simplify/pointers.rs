@@ -37,7 +37,10 @@ impl Query<'_> {
                 Some(self.cx.poison(op.ty).into())
             }
             _ if self.is_undef(base) => Some(self.cx.undef(op.ty).into()),
-            &[index] if is_same_type && index.as_constant().is_none() => {
+            &[index]
+                if is_same_type
+                    && (index.as_constant().is_none() || op.source_type()?.is_aggregate()) =>
+            {
                 let size = self.module.layout.alloc_size(op.source_type()?).fixed()?;
                 if size == 0 {
                     return Some(base);
@@ -101,8 +104,15 @@ impl Query<'_> {
         b: Value,
     ) -> Option<bool> {
         let flags = if predicate.is_equality() { Flags::empty() } else { Flags::INBOUNDS };
-        let ((x, x_offset), (y, y_offset)) =
-            (self.strip_offsets(a, flags), self.strip_offsets(b, flags));
+        let strip = |pointer| {
+            let (base, offset) = self.strip_offsets(pointer, flags);
+            let source =
+                self.f.as_opcode(base, Opcode::Call).and_then(|call| self.returned_argument(call));
+            source
+                .map(|source| self.strip_offsets(source, flags))
+                .map_or((base, offset), |(base, more)| (base, offset.wrapping_add(more)))
+        };
+        let ((x, x_offset), (y, y_offset)) = (strip(a), strip(b));
         if x == y {
             return (!predicate.is_signed()).then(|| predicate.accepts(x_offset.cmp(&y_offset)));
         }
@@ -110,12 +120,18 @@ impl Query<'_> {
         let is_own = |value| {
             is_slot(value) || value.as_arg().is_some() && self.has_attribute(value, Attr::ByVal)
         };
-        let is_inside = |object: Value, offset: i64| {
-            (is_own(object) || object.as_global().is_some())
-                && (offset as u64) < self.declared_bytes(object)
+        let size = |object: Value| {
+            if is_own(object) || object.as_global().is_some() {
+                self.declared_bytes(object)
+            } else {
+                0
+            }
         };
-        let are_apart =
-            (is_own(x) || is_own(y)) && is_inside(x, x_offset) && is_inside(y, y_offset);
+        // For the pointers to be equal, the one object would have to start inside the other.
+        let distance = x_offset.wrapping_sub(y_offset);
+        let are_apart = (is_own(x) || is_own(y))
+            && size(x).min(size(y)) > 0
+            && distance.unsigned_abs() < size(if distance < 0 { y } else { x });
         // Fresh memory is not on the stack, nor in a variable that only this module knows.
         let is_fresh =
             |value: Value| value.as_inst().is_some() && self.has_attribute(value, Attr::NoAlias);
