@@ -3,7 +3,7 @@
 use crate::manager::{Step, run_all, text_of};
 use crate::pass::Role;
 use crate::{
-    Cache, CycleLevel, CycleUnit, FunctionLevel, FunctionUnit, Level, Log, LoopLevel, LoopQueue,
+    Cache, CycleLevel, CycleUnit, FunctionLevel, FunctionUnit, Level, LoopLevel, LoopQueue,
     LoopUnit, ModuleLevel, ModuleUnit, Preserved, Unit,
 };
 use litkit_analysis::Loops;

@@ -64,3 +64,45 @@ loop:
 exit:
   ret void
 }
+
+; The sum keeps its order, and each lane gets the value that the one before it loaded.
+; CHECK-LABEL: @carries(
+; CHECK: shufflevector <4 x float> %vector.recur, {{.*}} <i32 3, i32 4, i32 5, i32 6>
+; CHECK: call float @llvm.vector.reduce.fadd.v4f32(float %vec.phi,
+; REMARK: vectorized loop
+define float @carries(ptr %from, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %before = phi float [ 0.0, %entry ], [ %v, %loop ]
+  %sum = phi float [ 0.0, %entry ], [ %total, %loop ]
+  %source = getelementptr inbounds float, ptr %from, i64 %i
+  %v = load float, ptr %source
+  %product = fmul float %v, %before
+  %total = fadd float %sum, %product
+  %next = add i64 %i, 1
+  %more = icmp ne i64 %next, %n
+  br i1 %more, label %loop, label %exit
+exit:
+  ret float %total
+}
+
+; CHECK-LABEL: @index_may_wrap(
+; CHECK: %wrap.check = icmp uge i64 {{.*}}, 4294967296
+; REMARK: vectorized loop
+define void @index_may_wrap(ptr %to, i32 %first, i32 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %index = add i32 %i, %first
+  %wide = zext i32 %index to i64
+  %target = getelementptr inbounds i32, ptr %to, i64 %wide
+  store i32 %i, ptr %target
+  %next = add i32 %i, 1
+  %more = icmp ne i32 %next, %n
+  br i1 %more, label %loop, label %exit
+exit:
+  ret void
+}

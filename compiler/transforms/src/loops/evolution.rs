@@ -136,6 +136,23 @@ pub(crate) fn advanced(out: &mut Emitter, start: Value, rounds: Value, step: i64
     }
 }
 
+/// That a sum stays within the numbers of a narrower type.
+pub(crate) struct Fit {
+    pub sum: Affine,
+    pub bits: u32,
+    pub is_signed: bool,
+}
+
+pub(crate) type Assumed = std::cell::RefCell<Vec<Fit>>;
+
+#[derive(Clone, Copy)]
+enum Mode<'a> {
+    Plain,
+    /// The step of this phi is looked for, so it counts as an atom.
+    Stepping(Inst),
+    Assuming(&'a Assumed),
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Evolution<'a> {
     pub module: &'a Module,
@@ -159,11 +176,15 @@ impl Evolution<'_> {
     }
 
     pub(crate) fn of(&self, value: Value) -> Option<Affine> {
-        self.within(value, MAX_DEPTH, None)
+        self.within(value, MAX_DEPTH, Mode::Plain)
     }
 
-    /// `fixed` is a phi that counts as an atom, while its own step is looked for.
-    fn within(&self, value: Value, depth: u32, fixed: Option<Inst>) -> Option<Affine> {
+    /// The same, where an index that might wrap is taken not to. Those go into `assumed`.
+    pub(crate) fn assuming(&self, value: Value, assumed: &Assumed) -> Option<Affine> {
+        self.of(value).or_else(|| self.within(value, MAX_DEPTH, Mode::Assuming(assumed)))
+    }
+
+    fn within(&self, value: Value, depth: u32, mode: Mode) -> Option<Affine> {
         let bits = self.bits(value)?;
         if let Some(number) = self.f.cx.as_i64(value) {
             return Some(Affine::constant(bits, number.into()));
@@ -173,8 +194,8 @@ impl Evolution<'_> {
             ..Affine::constant(bits, 0)
         };
         match self.shape.inner(self.f, value) {
-            Some(inst) if Some(inst) == fixed => Some(atom()),
-            Some(inst) => self.of_inst(inst, bits, depth.checked_sub(1)?, fixed),
+            Some(inst) if matches!(mode, Mode::Stepping(phi) if phi == inst) => Some(atom()),
+            Some(inst) => self.of_inst(inst, bits, depth.checked_sub(1)?, mode),
             // Outside the loop a flag may speak of other paths, so only an exact view is worth more than the value.
             None => {
                 let is_simple = |&inst: &Inst| {
@@ -186,7 +207,7 @@ impl Evolution<'_> {
                 let seen_through = value
                     .as_inst()
                     .filter(is_simple)
-                    .and_then(|inst| self.of_inst(inst, bits, depth.min(3) - 1, None));
+                    .and_then(|inst| self.of_inst(inst, bits, depth.min(3) - 1, Mode::Plain));
                 seen_through
                     .filter(|sum| sum.is_exact[1] || self.f.ty(value).is_ptr())
                     .or_else(|| Some(atom()))
@@ -194,10 +215,10 @@ impl Evolution<'_> {
         }
     }
 
-    fn of_inst(&self, inst: Inst, bits: u32, depth: u32, fixed: Option<Inst>) -> Option<Affine> {
+    fn of_inst(&self, inst: Inst, bits: u32, depth: u32, mode: Mode) -> Option<Affine> {
         use Opcode::*;
         let (f, op) = (self.f, self.f.op(inst));
-        let operand = |index| self.within(f.operand(inst, index), depth, fixed);
+        let operand = |index| self.within(f.operand(inst, index), depth, mode);
         let scaled = |factor| {
             Affine::constant(bits, 0).plus(
                 factor,
@@ -212,13 +233,16 @@ impl Evolution<'_> {
             Or if op.flags.contains(Flags::DISJOINT) => {
                 operand(0)?.plus(1, &operand(1)?, Flags::NUW | Flags::NSW)
             }
+            Xor if number() == Some(-1) => {
+                Affine::constant(bits, -1).plus(-1, &operand(0)?, Flags::NSW)
+            }
             Mul => scaled(number()?),
             Shl => scaled(1 << number().filter(|&by| (0..i128::from(bits) - 1).contains(&by))?),
-            SExt => self.extended(operand(0)?, bits, true),
+            SExt => self.extended(operand(0)?, bits, true, mode),
             ZExt => {
                 let narrow = operand(0)?;
                 let is_signed = !narrow.is_exact[0] && op.flags.contains(Flags::NNEG);
-                self.extended(narrow, bits, is_signed)
+                self.extended(narrow, bits, is_signed, mode)
             }
             Trunc => {
                 let mut narrow = Affine { bits, is_exact: [false; 2], ..operand(0)? };
@@ -237,7 +261,7 @@ impl Evolution<'_> {
                         }
                         Step::Scaled(index, stride) => {
                             let index =
-                                self.extended(self.within(index, depth, fixed)?, bits, true)?;
+                                self.extended(self.within(index, depth, mode)?, bits, true, mode)?;
                             sum.plus(
                                 stride.into(),
                                 &Affine { is_exact: [index.is_exact[1]; 2], ..index },
@@ -250,30 +274,49 @@ impl Evolution<'_> {
                     address.is_in_bounds() && (sum.terms.len() == 1 || sum.step != 0);
                 Some(sum)
             }
-            Phi if f.block_of(inst) == self.shape.header && fixed.is_none() => {
+            Phi if f.block_of(inst) == self.shape.header && !matches!(mode, Mode::Stepping(_)) => {
                 self.of_phi(inst, depth)
             }
             _ => None,
         }
     }
 
-    fn extended(&self, mut narrow: Affine, bits: u32, is_signed: bool) -> Option<Affine> {
+    fn extended(
+        &self,
+        mut narrow: Affine,
+        bits: u32,
+        is_signed: bool,
+        mode: Mode,
+    ) -> Option<Affine> {
         if narrow.bits >= bits {
             return (narrow.bits == bits).then_some(narrow);
         }
-        ensure(narrow.is_exact[usize::from(is_signed)])?;
+        let (is_exact, narrow_bits) = (narrow.is_exact[usize::from(is_signed)], narrow.bits);
         for (atom, _) in &mut narrow.terms {
             let own = self.bits(atom.value)?;
-            ensure(own <= narrow.bits && (is_signed || !atom.is_signed))?;
-            atom.is_signed |= is_signed && own == narrow.bits;
+            ensure(own <= narrow_bits && (is_signed || !atom.is_signed))?;
+            atom.is_signed |= is_signed && own == narrow_bits;
         }
-        Some(Affine { bits, is_exact: [!is_signed, true], ..narrow })
+        let wide = Affine { bits, is_exact: [!is_signed, true], ..narrow };
+        if !is_exact {
+            // With such numbers the wide sum cannot wrap in 2^32 rounds, so its two ends speak for all.
+            let is_small = |number: i128| number.unsigned_abs() < 1 << 24;
+            let is_tame = is_small(wide.step)
+                && is_small(wide.base >> 16)
+                && wide.terms.iter().all(|term| is_small(term.1));
+            let Mode::Assuming(assumed) = mode else { return None };
+            ensure(is_tame && narrow_bits <= 32 && bits == 64)?;
+            assumed.borrow_mut().push(Fit { sum: wide.clone(), bits: narrow_bits, is_signed });
+        }
+        Some(wide)
     }
 
     fn of_phi(&self, phi: Inst, depth: u32) -> Option<Affine> {
         let (start, next) = self.shape.start_and_next(self.f, phi)?;
-        let (start, change) =
-            (self.within(start, depth, None)?, self.within(next, depth, Some(phi))?);
+        let (start, change) = (
+            self.within(start, depth, Mode::Plain)?,
+            self.within(next, depth, Mode::Stepping(phi))?,
+        );
         ensure(
             matches!(change.terms[..], [(atom, 1)] if atom.value == phi.into())
                 && self.bits(phi.into()) == Some(change.bits),

@@ -6,7 +6,7 @@ mod evolution;
 pub(crate) mod hints;
 
 pub(crate) use counts::Count;
-pub(crate) use evolution::{Affine, Evolution, advanced};
+pub(crate) use evolution::{Affine, Assumed, Evolution, Fit, advanced};
 
 use crate::utils::blocks::split_predecessors;
 use crate::utils::cost::{cost, ephemeral, is_real_call};

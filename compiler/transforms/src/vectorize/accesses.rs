@@ -2,7 +2,7 @@
 
 use super::Refusal;
 use super::plan::is_lane;
-use crate::loops::{Affine, Evolution};
+use crate::loops::{Affine, Assumed, Evolution};
 use litkit_ir::{Access, Inst, Opcode, Type, Value};
 
 /// NEON can load and store this many interleaved streams at once.
@@ -42,7 +42,7 @@ impl Stream {
     }
 }
 
-pub(super) fn streams(evolution: &Evolution) -> Result<Vec<Stream>, Refusal> {
+pub(super) fn streams(evolution: &Evolution, assumed: &Assumed) -> Result<Vec<Stream>, Refusal> {
     let Evolution { module, f, shape } = *evolution;
     let mut singles = Vec::new();
     for (order, inst) in
@@ -57,7 +57,7 @@ pub(super) fn streams(evolution: &Evolution) -> Result<Vec<Stream>, Refusal> {
             return Err("read with atomic ordering or volatile read");
         }
         let start = evolution
-            .of(f.operand(inst, usize::from(is_store)))
+            .assuming(f.operand(inst, usize::from(is_store)), assumed)
             .ok_or("cannot identify array bounds")?;
         let base = start.pointer(f).ok_or("cannot identify array bounds")?;
         let size = module.layout.store_size(ty).min.into();

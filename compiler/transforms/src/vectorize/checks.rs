@@ -3,7 +3,7 @@
 
 use super::Refusal;
 use super::accesses::Stream;
-use crate::loops::{Affine, Evolution};
+use crate::loops::{Affine, Evolution, Fit, advanced};
 use crate::utils::emit::Emitter;
 use litkit_ir::{Flags, Opcode, Predicate, Type, Value};
 use litkit_memory::{Aliasing, Location};
@@ -17,6 +17,8 @@ pub(super) enum Check {
     Near(Affine, i128),
     /// Two streams touch the same bytes at any time. Each is a start and what one round spans.
     Overlap([(Affine, i128); 2]),
+    /// An index does not fit its type in the first or the last round.
+    Wraps(Fit),
 }
 
 /// `lanes` rounds of each stream run before any of the next.
@@ -90,6 +92,13 @@ impl Check {
                     out.int(out.f.ty(number), *bound as i64),
                     "diff.check",
                 )
+            }
+            Check::Wraps(Fit { sum, bits, is_signed }) => {
+                let bias = if *is_signed { 1 << (bits - 1) } else { 0 };
+                let first = Affine { base: sum.base + bias, ..sum.at(0) }.emit(out);
+                let last = advanced(out, first, back_edges, sum.stride() as i64);
+                let both = out.binary(Opcode::Or, first, last, "");
+                out.compare(Predicate::Uge, both, out.int(out.f.ty(both), 1 << bits), "wrap.check")
             }
             Check::Overlap(streams) => {
                 let [a, b] = streams.each_ref().map(|(start, span)| {

@@ -8,6 +8,7 @@
 //! ```
 
 mod accesses;
+mod carried;
 mod checks;
 mod plan;
 mod reductions;

@@ -1,8 +1,9 @@
 //! Whether a loop can be vectorised, whether that pays, and with how many lanes.
 
 use super::accesses::{Stream, streams};
+use super::carried::is_recurrence;
 use super::checks::{Check, overlap_checks};
-use super::reductions::Reduction;
+use super::reductions::{Reduction, Style};
 use super::{INTERLEAVE, Refusal, WIDTH};
 use crate::loops::hints::Hints;
 use crate::loops::{Count, Evolution};
@@ -11,6 +12,7 @@ use crate::utils::is_speculatable;
 use litkit_ir::{Attr, Inst, Intrinsic, Opcode, Type, Value};
 use litkit_passes::Log;
 use rustc_hash::FxHashSet;
+use std::cell::RefCell;
 
 const REGISTER_BITS: u32 = 128;
 /// No value is spread over more registers than this.
@@ -27,6 +29,8 @@ pub(super) struct Plan {
     /// The phis that count, each with its step.
     pub inductions: Vec<(Inst, i64)>,
     pub reductions: Vec<Reduction>,
+    /// The phis that keep a value for one round, each with that value.
+    pub recurrences: Vec<(Inst, Value)>,
     pub streams: Vec<Stream>,
     pub checks: Vec<Check>,
     /// The instructions whose values are needed in every lane.
@@ -137,22 +141,31 @@ impl Plan {
         }
         let count = evolution.exit_count(shape.latch);
         let back_edges = count.formula.ok_or("could not determine number of loop iterations")?;
-        let (mut inductions, mut reductions) = (Vec::new(), Vec::new());
+        let (mut inductions, mut reductions, mut recurrences) =
+            (Vec::new(), Vec::new(), Vec::new());
         for phi in f.phis(shape.header) {
             match evolution.of(phi.into()) {
                 Some(counter) => inductions.push((phi, counter.stride() as i64)),
+                None if is_recurrence(&evolution, phi) => {
+                    recurrences.extend(shape.start_and_next(f, phi).map(|(_, next)| (phi, next)))
+                }
                 None => reductions.push(Reduction::of(&evolution, phi).ok_or(
                     "value that could not be identified as reduction is used outside the loop",
                 )?),
             }
         }
-        let streams = streams(&evolution)?;
+        let assumed = RefCell::default();
+        let streams = streams(&evolution, &assumed)?;
+        let is_short =
+            back_edges.bits() <= 32 || count.most <= Some(u32::MAX.into()) && count.most.is_some();
+        require(is_short || assumed.borrow().is_empty(), "cannot identify array bounds")?;
         let mut plan = Plan {
             width: 0,
             parts: 0,
             back_edges,
             inductions,
             reductions,
+            recurrences,
             streams,
             checks: Vec::new(),
             widened: FxHashSet::default(),
@@ -185,7 +198,10 @@ impl Plan {
         let aliasing = crate::utils::aliasing(log);
         loop {
             match overlap_checks(&evolution, &aliasing, &plan.streams, plan.width * plan.parts) {
-                Ok(checks) => return Ok(Plan { checks, ..plan }),
+                Ok(mut checks) => {
+                    checks.extend(assumed.take().into_iter().map(Check::Wraps));
+                    return Ok(Plan { checks, ..plan });
+                }
                 Err(_) if plan.parts > 1 => plan.parts /= 2,
                 Err(_) if plan.width > 4 => plan.width /= 2,
                 Err(reason) => return Err(reason),
@@ -200,13 +216,18 @@ impl Plan {
             .insts(f)
             .filter(|&inst| f.opcode(inst) == Opcode::Store)
             .map(|store| f.operand(store, 0));
-        let leaving = f
-            .phis(shape.exits[0])
-            .map(|phi| f.operand(phi, 0))
-            .filter(|&value| self.as_counter(evolution, value).is_none());
+        let leaving = f.phis(shape.exits[0]).map(|phi| f.operand(phi, 0)).filter(|&value| {
+            self.as_counter(evolution, value).is_none()
+                && self.reductions.iter().all(|reduction| value != reduction.next.into())
+        });
         let mut pending: Vec<Value> = stored
             .chain(leaving)
-            .chain(self.reductions.iter().map(|reduction| reduction.next.into()))
+            .chain(
+                self.reductions
+                    .iter()
+                    .map(|reduction| reduction.widened_root(f))
+                    .chain(self.recurrences.iter().map(|&(_, next)| next)),
+            )
             .collect();
         while let Some(value) = pending.pop() {
             if !is_lane(f.ty(value)) {
@@ -218,7 +239,7 @@ impl Plan {
             match f.opcode(inst) {
                 Opcode::Load => {}
                 _ if evolution.counter(inst).is_some() => {}
-                Opcode::Phi if f.block_of(inst) == shape.header && f.ty(inst).is_ptr() => {
+                Opcode::Phi if self.inductions.iter().any(|&(phi, _)| phi == inst) => {
                     return Err("a pointer is needed in every lane");
                 }
                 Opcode::Phi if f.block_of(inst) == shape.header => {}
@@ -294,7 +315,11 @@ impl Plan {
                     * (stream.members.len() as u32 + u32::from(stream.start.stride() < 0) * 2)
             }
         };
+        let in_order =
+            self.reductions.iter().filter(|reduction| reduction.style == Style::InOrder).count()
+                as u32;
         OVERHEAD
+            + in_order * (2 * width - 1)
             + self.widened.iter().map(of_inst).sum::<u32>()
             + self.streams.iter().map(of_stream).sum::<u32>()
     }

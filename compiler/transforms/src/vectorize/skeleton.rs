@@ -1,11 +1,9 @@
 //! The blocks around the vector loop, and the values that pass from it to the scalar one.
 
 use super::plan::Plan;
-use super::reductions::Reduction;
 use super::widen::Widener;
 use crate::loops::hints::replace_hints;
 use crate::loops::{Evolution, Shape, advanced};
-use crate::utils::calls::call_intrinsic;
 use crate::utils::emit::Emitter;
 use crate::utils::phis::add_phi;
 use crate::utils::terminators::{copy_attachments, end_of};
@@ -62,12 +60,15 @@ pub(super) fn build(module: &Module, f: &mut Function, shape: &Shape, plan: &Pla
     let index = add_phi(out.f, Position::End(body), Type::I64, "index");
     out.position = Position::End(body);
     let mut widener = Widener::new(out, shape, plan, enter, index, counters);
-    widener.run();
-    let (lasts, mut out) = (
-        leaving.iter().map(|&(_, value, _)| widener.known(value)).collect::<Vec<_>>(),
-        widener.out,
-    );
-    let totals = widener.totals;
+    let totals = widener.run();
+    let kept: Vec<_> = plan.recurrences.iter().map(|&(_, next)| widener.parts(next)).collect();
+    let is_widened =
+        |value: &Value| value.as_inst().is_some_and(|inst| plan.widened.contains(&inst));
+    let lasts: Vec<_> = leaving
+        .iter()
+        .map(|&(_, value, _)| is_widened(&value).then(|| widener.parts(value)))
+        .collect();
+    let mut out = widener.out;
     out.location = out.f.location(latch_end);
     let next =
         out.flagged(Opcode::Add, Flags::NUW, index.into(), out.int(Type::I64, lanes), "index.next");
@@ -83,11 +84,24 @@ pub(super) fn build(module: &Module, f: &mut Function, shape: &Shape, plan: &Pla
         let start = out.f.incoming_value(phi, scalar).expect("a value on entry");
         reached.push((phi, advanced(&mut out, start, wide_done, step)));
     }
+    for (reduction, parts) in plan.reductions.iter().zip(&totals) {
+        let start = out.f.incoming_value(reduction.phi, scalar).expect("a value on entry");
+        reached.push((reduction.phi, reduction.combine(&mut out, start, parts)));
+    }
+    let last_lane = |out: &mut Emitter, parts: &[Value]| {
+        let (vector, lane) =
+            (parts[parts.len() - 1], out.int(Type::I32, i64::from(plan.width) - 1));
+        out.value(
+            Op::new(Opcode::ExtractElement, out.f.cx.scalar(out.f.ty(vector))),
+            &[vector, lane],
+            "",
+        )
+    };
     reached.extend(
-        plan.reductions
+        plan.recurrences
             .iter()
-            .zip(&totals)
-            .map(|(reduction, parts)| (reduction.phi, combine(&mut out, reduction, parts))),
+            .zip(&kept)
+            .map(|(&(phi, _), parts)| (phi, last_lane(&mut out, parts))),
     );
     for ((phi, value, counter), parts) in leaving.into_iter().zip(lasts) {
         let reduction = plan.reductions.iter().position(|reduction| value == reduction.next.into());
@@ -98,11 +112,7 @@ pub(super) fn build(module: &Module, f: &mut Function, shape: &Shape, plan: &Pla
                 advanced(&mut out, reached[which].1, back, plan.inductions[which].1)
             }
             (_, Some(which), _) => reached[plan.inductions.len() + which].1,
-            (.., Some(parts)) if !shape.is_invariant(out.f, value) => {
-                let operands =
-                    [parts[parts.len() - 1], out.int(Type::I32, i64::from(plan.width) - 1)];
-                out.value(Op::new(Opcode::ExtractElement, out.f.ty(value)), &operands, "")
-            }
+            (.., Some(parts)) => last_lane(&mut out, &parts),
             _ => value,
         };
         out.f.add_incoming(phi, last, middle);
@@ -120,19 +130,6 @@ pub(super) fn build(module: &Module, f: &mut Function, shape: &Shape, plan: &Pla
             &[("isvectorized", Some(1)), ("unroll.runtime.disable", None)],
         );
     }
-}
-
-fn combine(out: &mut Emitter, reduction: &Reduction, parts: &[Value]) -> Value {
-    let ty = out.f.ty(parts[0]);
-    let all = parts[1..].iter().fold(parts[0], |all, &part| match reduction.kind {
-        litkit_values::Kind::Call(pick) => out.pick(pick, all, part),
-        kind => out.flagged(kind.opcode(), reduction.flags, all, part, "bin.rdx"),
-    });
-    let first = out.f.cx.scalar(ty).is_float().then(|| super::widen::neutral(out, reduction));
-    let args: Vec<_> = first.flatten().into_iter().chain([all]).collect();
-    let call = call_intrinsic(out.module, out.f, out.position, reduction.across, &[ty], &args);
-    out.f.op_mut(call).flags = reduction.flags;
-    call.into()
 }
 
 /// Lets a phi of the scalar loop start where the vector loop has stopped, if that has run.

@@ -3,7 +3,6 @@
 
 use super::accesses::Stream;
 use super::plan::Plan;
-use super::reductions::Reduction;
 use crate::loops::{Affine, Shape, advanced};
 use crate::utils::branches::as_conditional;
 use crate::utils::calls::call_intrinsic;
@@ -14,7 +13,6 @@ use litkit_ir::{
     Access, Align, Block, Constant, Detail, Flags, Inst, Intrinsic, MdKind, Op, Opcode, Position,
     Type, Value,
 };
-use litkit_values::Float;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -23,31 +21,16 @@ pub(super) type Parts = SmallVec<[Value; 2]>;
 
 pub(super) struct Widener<'a> {
     pub out: Emitter<'a>,
-    shape: &'a Shape,
-    plan: &'a Plan,
+    pub shape: &'a Shape,
+    pub plan: &'a Plan,
     /// The jump into the vector loop.
     enter: Inst,
     /// The number of the first lane's round.
     index: Inst,
     counters: FxHashMap<Inst, Affine>,
-    values: FxHashMap<Value, Parts>,
+    pub values: FxHashMap<Value, Parts>,
     /// The lanes that run each block, unless all do.
     masks: FxHashMap<Block, Parts>,
-    /// For each reduction, what it has come to.
-    pub totals: Vec<Parts>,
-}
-
-/// The value that changes nothing, for an operation that cannot take its start twice.
-pub(super) fn neutral(out: &Emitter, reduction: &Reduction) -> Option<Value> {
-    let ty = out.f.ty(reduction.phi);
-    let float = |value| out.f.cx.float(ty, Float::of(ty, value).bits).into();
-    match reduction.across {
-        Intrinsic::VectorReduceAdd | Intrinsic::VectorReduceXor => Some(out.int(ty, 0)),
-        Intrinsic::VectorReduceMul => Some(out.int(ty, 1)),
-        Intrinsic::VectorReduceFadd => Some(float(-0.0)),
-        Intrinsic::VectorReduceFmul => Some(float(1.0)),
-        _ => None,
-    }
 }
 
 impl<'a> Widener<'a> {
@@ -59,84 +42,64 @@ impl<'a> Widener<'a> {
         index: Inst,
         counters: FxHashMap<Inst, Affine>,
     ) -> Self {
-        let (values, masks, totals) = Default::default();
-        Widener { out, shape, plan, enter, index, counters, values, masks, totals }
+        let (values, masks) = Default::default();
+        Widener { out, shape, plan, enter, index, counters, values, masks }
     }
 
-    pub(super) fn known(&self, value: Value) -> Option<Parts> {
-        self.values.get(&value).cloned()
+    pub(super) fn parts(&mut self, scalar: Value) -> Parts {
+        self.each_part(|this, part| this.value(scalar, part))
     }
 
-    fn wide(&self, ty: Type) -> Type {
+    pub(super) fn wide(&self, ty: Type) -> Type {
         self.out.f.cx.vector_type(ty, self.plan.width, false)
     }
 
-    fn each_part(&mut self, mut make: impl FnMut(&mut Self, usize) -> Value) -> Parts {
+    pub(super) fn each_part(&mut self, mut make: impl FnMut(&mut Self, usize) -> Value) -> Parts {
         (0..self.plan.parts as usize).map(|part| make(self, part)).collect()
     }
 
-    fn in_front<T>(&mut self, make: impl FnOnce(&mut Emitter) -> T) -> T {
+    pub(super) fn in_front<T>(&mut self, make: impl FnOnce(&mut Emitter) -> T) -> T {
         make(&mut Emitter::before(self.out.module, self.out.f, self.enter))
     }
 
-    /// What is not known yet comes from outside the loop.
-    fn value(&mut self, scalar: Value, part: usize) -> Value {
+    /// It is computed when it is first needed, unless it is loaded.
+    pub(super) fn value(&mut self, scalar: Value, part: usize) -> Value {
         if !self.values.contains_key(&scalar) {
-            let width = self.plan.width;
-            let splat = self.in_front(|out| out.splat(scalar, width, "broadcast"));
-            self.values.insert(scalar, smallvec::smallvec![splat; self.plan.parts as usize]);
+            let parts = match self.shape.inner(self.out.f, scalar) {
+                Some(inst) => {
+                    let outer =
+                        std::mem::replace(&mut self.out.location, self.out.f.location(inst));
+                    let parts = self.widen(inst);
+                    self.out.location = outer;
+                    parts
+                }
+                None => {
+                    let width = self.plan.width;
+                    let splat = self.in_front(|out| out.splat(scalar, width, "broadcast"));
+                    smallvec::smallvec![splat; self.plan.parts as usize]
+                }
+            };
+            self.values.insert(scalar, parts);
         }
         self.values[&scalar][part]
     }
 
-    fn add_phi(&mut self, first: Value, name: &str) -> Inst {
+    pub(super) fn add_phi(&mut self, first: Value, name: &str) -> Inst {
         let f = &mut *self.out.f;
         let phi = add_phi(f, Position::After(self.index), f.ty(first), name);
         f.add_incoming(phi, first, f.block_of(self.enter));
         phi
     }
 
-    pub(super) fn run(&mut self) {
-        let (shape, plan) = (self.shape, self.plan);
+    /// Returns what each reduction has come to.
+    pub(super) fn run(&mut self) -> Vec<Parts> {
+        let plan = self.plan;
         plan.reductions.iter().for_each(|reduction| self.start_reduction(reduction));
-        for inst in shape.insts(self.out.f).collect::<Vec<_>>() {
-            self.out.location = self.out.f.location(inst);
-            if let Some(stream) = plan.streams.iter().find(|stream| stream.leader == inst) {
-                self.access(stream);
-            } else if plan.widened.contains(&inst) && !self.values.contains_key(&inst.into()) {
-                let parts = self.widen(inst);
-                self.values.insert(inst.into(), parts);
-            }
+        for stream in &plan.streams {
+            self.out.location = self.out.f.location(stream.leader);
+            self.access(stream);
         }
-        for reduction in &plan.reductions {
-            let (phis, nexts) =
-                (&self.values[&reduction.phi.into()], self.values[&reduction.next.into()].clone());
-            for (phi, &next) in phis.iter().filter_map(|phi| phi.as_inst()).zip(&nexts) {
-                self.out.f.add_incoming(phi, next, self.out.f.block_of(self.index));
-            }
-            self.totals.push(nexts);
-        }
-    }
-
-    fn start_reduction(&mut self, reduction: &Reduction) {
-        let f = &*self.out.f;
-        let start = f
-            .incoming(reduction.phi)
-            .find(|&(_, from)| from != self.shape.latch)
-            .expect("a value on entry")
-            .0;
-        let others = self.value(neutral(&self.out, reduction).unwrap_or(start), 0);
-        let first = self.in_front(|out| {
-            out.value(
-                Op::new(Opcode::InsertElement, out.f.ty(others)),
-                &[others, start, out.int(Type::I32, 0)],
-                "",
-            )
-        });
-        let phis = self.each_part(|this, part| {
-            this.add_phi(if part == 0 { first } else { others }, "vec.phi").into()
-        });
-        self.values.insert(reduction.phi.into(), phis);
+        plan.reductions.iter().map(|reduction| self.finish_reduction(reduction)).collect()
     }
 
     fn widen(&mut self, inst: Inst) -> Parts {
@@ -147,7 +110,8 @@ impl<'a> Widener<'a> {
         let (mut op, operands) =
             (Op { ty: self.wide(f.ty(inst)), ..*f.op(inst) }, f.operands(inst).to_vec());
         if op.opcode == Opcode::Phi {
-            return self.blend(inst);
+            let is_carried = f.block_of(inst) == self.shape.header;
+            return if is_carried { self.shift_by_a_round(inst) } else { self.blend(inst) };
         }
         // A partial sum may overflow where the whole one does not.
         if self.plan.reductions.iter().any(|reduction| reduction.chain.contains(&inst)) {
