@@ -51,7 +51,9 @@ pub(super) fn functions(output: &[u8]) -> Vec<Function<'_>> {
             let endings = [".cfi_endproc", ".seh_endproc", ".size", ".Lfunc_end", "Lfunc_end"];
             endings.iter().any(|ending| line.starts_with_str(ending))
                 || line.ends_with(b"-- End function")
-                || line.starts_with(b".type") && line.ends_with(b"function")
+                || line.starts_with(b".type")
+                    && line.ends_with(b"function")
+                    && !line.contains_str("$local")
         };
         let mut body: Vec<_> =
             lines[index + 1..].iter().copied().take_while(|line| !is_end(line)).collect();
