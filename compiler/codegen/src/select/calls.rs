@@ -184,11 +184,8 @@ impl Selector<'_> {
         let mut reads = self.pass(&plan, Reg::SP.into());
         let in_registers = Assigner::result(self.module, ty);
         let in_memory = in_registers.is_none().then(|| {
-            let slot = self.out.new_slot(
-                SlotKind::Local,
-                self.module.layout.alloc_size(ty).min,
-                STACK_ALIGN,
-            );
+            let size = self.result_size(ty).max(self.module.layout.alloc_size(ty).min);
+let slot = self.out.new_slot(SlotKind::Local, size, STACK_ALIGN);
             self.put(Op::AddImm, Size::X, (RESULT_ADDRESS, slot, 0));
             reads.insert(RESULT_ADDRESS);
             Address::Offset(slot, 0)

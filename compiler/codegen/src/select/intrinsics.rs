@@ -287,7 +287,7 @@ impl Selector<'_> {
             .as_node()
             .and_then(|node| self.cx.as_text(self.cx.node(node).operands().next()?))
             .unwrap_or_default();
-        let text = String::from_utf8_lossy(text);
+        let text = String::from_utf8_lossy(text).replace('\0', "");
         let is_fixed =
             |reg: &Reg| [Reg::SP, Reg::FP].contains(reg) || self.out.traits.reserved.has(*reg);
         if let Some(reg) = Reg::from_name(&text).map(|(reg, _)| reg).filter(is_fixed) {
