@@ -254,7 +254,7 @@ pub enum Item {
     Comment(Box<[u8]>),
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Unwind {
     /// For ELF, the symbol of a pointer to it.
     pub personality: Option<SymbolId>,

@@ -29,7 +29,11 @@ pub(super) fn run(f: &mut MachineFunction, intervals: &mut Intervals) -> bool {
         ((0..f.classes.len() as u32).collect(), &mut intervals.points);
     for (_, to, from) in copies {
         let (to, from) = (leader(&mut leaders, to), leader(&mut leaders, from));
-        if to != from && !points[to].meets(&points[from]) {
+        if to != from
+            && !intervals.is_banished[to]
+            && !intervals.is_banished[from]
+            && !points[to].meets(&points[from])
+        {
             let absorbed = std::mem::take(&mut points[from]);
             points[to].absorb(absorbed);
             (leaders[from], f.classes[to]) = (to as u32, f.classes[to].max(f.classes[from]));

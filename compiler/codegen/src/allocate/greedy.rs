@@ -47,6 +47,7 @@ pub(super) struct Allocation {
     pub pieces: Vec<Piece>,
     /// By virtual register, the instruction that gives it again.
     pub recipes: Vec<Option<Inst>>,
+    pub is_banished: Vec<bool>,
 }
 
 pub(super) struct Allocator<'a> {
@@ -69,7 +70,7 @@ pub(super) fn run(
     intervals: Intervals,
     placement: Option<Placement>,
 ) -> Option<Allocation> {
-    let Intervals { numbering, mentions, points } = intervals;
+    let Intervals { numbering, mentions, points, is_banished } = intervals;
     let recipe = |index| {
         let mut writes = mentions.of(index).iter().filter(|mention| mention.writes());
         let only = numbering.inst_at(f, writes.next().filter(|_| writes.next().is_none())?.last);
@@ -85,6 +86,7 @@ pub(super) fn run(
             mentions,
             pieces: Vec::with_capacity(points.len()),
             recipes,
+            is_banished,
         },
         tenants: None,
         recent: vec![Reg::ZR; points.len()],
@@ -260,6 +262,7 @@ impl Allocator<'_> {
             piece.weight.is_infinite(),
         );
         let may_find_region = self.placement.is_some()
+            && !self.state.is_banished[piece.index]
             && piece.rounds < REGION_ROUNDS
             && !self.is_local(&piece.points);
         match self.free_register(number, groups, is_wide) {

@@ -133,7 +133,14 @@ pub(crate) struct Intervals {
     pub(super) mentions: Mentions,
     /// By virtual register.
     pub(super) points: Vec<Points>,
+    /// By virtual register, whether it lives on the stack from the start. Its points are then only
+    /// those of its mentions.
+    pub(super) is_banished: Vec<bool>,
 }
+
+/// Once so many registers are live at the average point, the others have no chance, and finding
+/// where they are live would take time with the square of the function's size.
+const MOST_LIVE: usize = 1000;
 
 /// What the search for one register has found of a block. Each has the number of that register.
 #[derive(Clone, Copy, Default)]
@@ -149,10 +156,22 @@ impl Intervals {
         let (numbering, mentions) = (Numbering::new(f), Mentions::new(f));
         let (mut visits, mut pending) = (vec![Visit::default(); f.blocks.len()], Vec::new());
         let (mut dense, mut touched) = (vec![0u64; numbering.words()], Vec::new());
-        let find = |index: usize| {
+        let (mut budget, mut is_banished) =
+            (MOST_LIVE * numbering.words(), vec![false; f.classes.len()]);
+        let mut find = |index: usize, is_affordable: bool| {
             let (own, stamp) = (mentions.of(index), index + 1);
             let Some((first, rest)) = own.split_first() else { return Points::default() };
             let last = rest.last().unwrap_or(first);
+            if !is_affordable
+                && (last.last - first.first > 64
+                    || numbering.block_at(first.first) != numbering.block_at(last.last))
+            {
+                is_banished[index] = true;
+                return own
+                    .iter()
+                    .flat_map(|mention| words_within(mention.first, mention.last))
+                    .collect();
+            }
             if !first.reads()
                 && rest.iter().all(|mention| mention.reads())
                 && numbering.block_at(first.first) == numbering.block_at(last.last)
@@ -201,8 +220,13 @@ impl Intervals {
                 .map(|word| (word, std::mem::take(&mut dense[word as usize])))
                 .collect()
         };
-        let points = (0..f.classes.len()).map(find).collect();
-        Intervals { numbering, mentions, points }
+        let within_budget = |index| {
+            let points: Points = find(index, budget > 0);
+            budget = budget.saturating_sub(points.words().len().saturating_sub(1));
+            points
+        };
+        let points = (0..f.classes.len()).map(within_budget).collect();
+        Intervals { numbering, mentions, points, is_banished }
     }
 
     /// A virtual register that is live before anything has written it.

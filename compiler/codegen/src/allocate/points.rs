@@ -22,7 +22,7 @@ pub(super) fn words_within(first: u32, last: u32) -> impl Iterator<Item = Word> 
 
 impl Points {
     #[inline]
-    pub(super) fn words(&self) -> impl Iterator<Item = Word> + Clone {
+    pub(super) fn words(&self) -> impl ExactSizeIterator<Item = Word> + Clone {
         self.0.iter().copied()
     }
 

@@ -1,6 +1,7 @@
 //! Puts machine registers in the place of virtual ones, with moves where a value changes its place.
 
 use super::greedy::Allocation;
+use super::intervals::Mention;
 use super::moves;
 use crate::machine::{Block, Cfg, Class, MachineFunction, SlotKind, copy};
 use crate::target::{SECOND_SCRATCH, VECTOR_SCRATCH};
@@ -42,8 +43,14 @@ struct Rewriter<'a> {
     moves: Vec<(When, Inst)>,
 }
 
+fn segment_at(segments: &[Segment], point: u32) -> Option<&Segment> {
+    segments
+        .get(segments.partition_point(|segment| segment.last < point))
+        .filter(|segment| segment.first <= point)
+}
+
 fn place_at(segments: &[Segment], point: u32) -> Option<Reg> {
-    segments.get(segments.partition_point(|segment| segment.last < point))?.reg
+    segment_at(segments, point)?.reg
 }
 
 fn scratch(is_vector: bool) -> Reg {
@@ -109,7 +116,11 @@ fn homes(allocation: &Allocation, count: usize) -> Vec<Home> {
         let segments =
             piece.points.runs().map(|(first, last)| Segment { first, last, reg: piece.reg });
         match (&mut homes[piece.index], piece.reg) {
-            (home, Some(reg)) if pieces[piece.index] == 1 => *home = Home::Reg(reg),
+            (home, Some(reg))
+                if pieces[piece.index] == 1 && !allocation.is_banished[piece.index] =>
+            {
+                *home = Home::Reg(reg)
+            }
             (Home::Split(known, _), _) => known.extend(segments),
             (home, _) => *home = Home::Split(segments.collect(), None),
         }
@@ -168,11 +179,8 @@ impl Rewriter<'_> {
             while point <= segment.last {
                 let block = numbering.block_at(point);
                 for &from in cfg.before(block) {
-                    let end = numbering.span(from).1;
-                    let source = segments
-                        .get(segments.partition_point(|segment| segment.last < end))
-                        .filter(|source| source.first <= end);
-                    let source = source.filter(|source| source.reg != segment.reg);
+                    let source = segment_at(segments, numbering.span(from).1)
+                        .filter(|source| source.reg != segment.reg);
                     changes.extend(source.map(|source| {
                         (
                             When::OnEdge(from, block),
@@ -188,15 +196,45 @@ impl Rewriter<'_> {
         changes
     }
 
+    /// The same for a register that is on the stack wherever it has no segment.
+    fn reloads(
+        &self,
+        index: usize,
+        segments: &[Segment],
+    ) -> Vec<(When, Option<Reg>, Option<Reg>, f32)> {
+        let numbering = &self.allocation.numbering;
+        let reload = |mention: &Mention| {
+            let (point, is_first) = (
+                mention.first,
+                numbering.span(numbering.block_at(mention.first)).0 == mention.first,
+            );
+            let from = (!is_first).then(|| segment_at(segments, point - 1)?.reg).flatten();
+            (When::Before(point), from, place_at(segments, point), 0.0)
+        };
+        self.allocation
+            .mentions
+            .of(index)
+            .iter()
+            .filter(|mention| mention.reads())
+            .map(reload)
+            .collect()
+    }
+
     /// Adds the moves between the pieces of a register.
     fn connect(&mut self, f: &mut MachineFunction, cfg: &Cfg, index: usize) {
         let Home::Split(segments, _) = &self.homes[index] else { return };
         let (class, recipe, mut changes) = (
             self.classes[index],
             self.allocation.recipes[index],
-            self.changes(f, cfg, index, segments),
+            if self.allocation.is_banished[index] {
+                self.reloads(index, segments)
+            } else {
+                self.changes(f, cfg, index, segments)
+            },
         );
-        let needs_slot = recipe.is_none() && segments.iter().any(|segment| segment.reg.is_none());
+        let is_banished = self.allocation.is_banished[index];
+        let needs_slot = recipe.is_none()
+            && (is_banished || segments.iter().any(|segment| segment.reg.is_none()));
         let slot = needs_slot.then(|| {
             f.new_slot(SlotKind::Spill, class.size().bytes().into(), class.size().bytes().into())
         });
@@ -216,6 +254,7 @@ impl Rewriter<'_> {
         let leaving: f32 =
             changes.iter().filter(|change| change.2.is_none()).map(|change| change.3).sum();
         if slot.is_none()
+            || is_banished
             || leaving > 0.0 && after_writes.iter().map(|change| change.3).sum::<f32>() <= leaving
         {
             changes.retain(|change| change.2.is_some());

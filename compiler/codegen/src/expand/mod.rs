@@ -16,7 +16,7 @@ use crate::shape::{self, width};
 use crate::target::Target;
 use crate::{MachinePass, MachineUnit};
 use build::Build;
-use litkit_ir::{Context, Function, Inst, Module, Op, Opcode, Position, Type, Value};
+use litkit_ir::{Context, EntityRef, Function, Inst, Module, Op, Opcode, Position, Type, Value};
 use litkit_passes::Preserved;
 use smallvec::SmallVec;
 
@@ -63,45 +63,46 @@ fn run(unit: &mut MachineUnit) -> Preserved {
     }
 }
 
+/// The last instruction comes first, so that splitting a block moves few.
 fn expand_all(module: &Module, target: &Target, f: &mut Function) -> Result<bool, String> {
-    let (mut changed, mut next_block) = (false, Some(f.entry()));
-    while let Some(block) = next_block {
-        let mut next = f.first_inst(block);
-        while let Some(inst) = next {
-            next = f.next_inst(inst);
-            if is_plainly_native(module, f, inst) {
-                continue;
+    let mut pending: Vec<_> =
+        f.all_insts().filter(|&inst| !is_plainly_native(module, f, inst)).collect();
+    let mut changed = false;
+    while let Some(inst) = pending.pop() {
+        let operands = if f.opcode(inst).is_call() { f.call_args(inst) } else { f.operands(inst) };
+        let (site, first_new) =
+            (Site { inst, op: *f.op(inst), operands: operands.into() }, f.inst_bound());
+        match expand(&Build::new(module, target, f, Position::Before(inst), Some(inst)), &site) {
+            Outcome::Native => continue,
+            Outcome::Refused(construct) => return Err(construct),
+            // Code that cannot be reached may use its own result.
+            Outcome::Replaced(value) if value == inst.into() => {
+                f.replace_all_uses(inst, f.cx.poison(site.op.ty))
             }
-            let before = f.prev_inst(inst);
-            let operands =
-                if f.opcode(inst).is_call() { f.call_args(inst) } else { f.operands(inst) };
-            let site = Site { inst, op: *f.op(inst), operands: operands.into() };
-            match expand(&Build::new(module, target, f, Position::Before(inst), Some(inst)), &site)
-            {
-                Outcome::Native => continue,
-                Outcome::Refused(construct) => return Err(construct),
-                Outcome::Replaced(value) if value == inst.into() => {
-                    f.replace_all_uses(inst, f.cx.poison(site.op.ty))
-                }
-                Outcome::Replaced(value) => f.replace_all_uses(inst, value),
-                Outcome::Erased => {}
-            }
-            if site.op.opcode == Opcode::Invoke {
-                let [normal, unwind] =
-                    [0, 1].map(|at| f.targets(inst).nth(at).expect("two targets"));
-                let from = f.block_of(inst);
-                for phi in f.phis(unwind).collect::<Vec<_>>() {
-                    f.incoming_index(phi, from).inspect(|&index| f.remove_incoming(phi, index));
-                }
-                f.builder(Position::Before(inst)).jump(normal);
-            }
-            f.erase(inst);
-            next = before.map_or(f.first_inst(block), |before| f.next_inst(before));
-            changed = true;
+            Outcome::Replaced(value) => f.replace_all_uses(inst, value),
+            Outcome::Erased => {}
         }
-        next_block = f.next_block(block);
+        if site.op.opcode == Opcode::Invoke {
+            go_on_normally(f, inst);
+        }
+        f.erase(inst);
+        pending.extend(
+            (first_new..f.inst_bound())
+                .map(Inst::new)
+                .filter(|&new| f.placed_in(new).is_some() && !is_plainly_native(module, f, new)),
+        );
+        changed = true;
     }
     Ok(changed)
+}
+
+/// Puts a jump before an `invoke` that is to go.
+fn go_on_normally(f: &mut Function, invoke: Inst) {
+    let [normal, unwind] = [0, 1].map(|at| f.targets(invoke).nth(at).expect("two targets"));
+    for phi in f.phis(unwind).collect::<Vec<_>>() {
+        f.incoming_index(phi, f.block_of(invoke)).inspect(|&index| f.remove_incoming(phi, index));
+    }
+    f.builder(Position::Before(invoke)).jump(normal);
 }
 
 #[inline]
@@ -153,12 +154,19 @@ fn expand(b: &Build, site: &Site) -> Outcome {
         return intrinsics::expand(b, site, intrinsic);
     }
     match site.op.opcode {
+        Call | Invoke | CallBr
+            if types().any(|ty| matches!(ty, Type::TOKEN | Type::METADATA | Type::LABEL)) =>
+        {
+            Outcome::Refused("passing a token, metadata or a label".into())
+        }
         CleanupPad | CatchPad | CatchSwitch | CleanupRet | CatchRet => {
             Outcome::Refused("exception handling with funclets".into())
         }
         Load | Store | AtomicRmw | CmpXchg | VaArg | Alloca => memory::expand(b, site),
         Resume => {
-            let exception = b.member(site.operands[0], 0);
+            let is_pair = cx.element_count(b.ty(site.operands[0])) > Some(0)
+                && b.ty(site.operands[0]).is_aggregate();
+            let exception = if is_pair { b.member(site.operands[0], 0) } else { site.operands[0] };
             b.library("_Unwind_Resume", Type::VOID, &[exception]);
             b.add(Op::new(Unreachable, Type::VOID), &[]);
             Outcome::Erased

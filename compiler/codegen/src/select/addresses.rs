@@ -133,6 +133,14 @@ impl Selector<'_> {
         self.f.users(inst).take(8).any(|user| self.f.opcode(user) == Opcode::Phi)
     }
 
+    /// Whether an address is not needed in a register anyway, as the base of others.
+    fn is_only_accessed(&self, inst: ir::Inst) -> bool {
+        self.f
+            .users(inst)
+            .take(8)
+            .all(|user| self.f.opcode(user) != Opcode::GetElementPtr || self.f.has_one_use(inst))
+    }
+
     /// A pointer without the constants that are added to it last.
     fn without_offset(&mut self, mut pointer: Value, mut offset: i64) -> (Value, i64) {
         const DEEPEST: usize = 8;
@@ -209,6 +217,7 @@ impl Selector<'_> {
             match (&terms.indices[..], only) {
                 (&[(index, stride)], Some(size))
                     if (total == 0 || is_fixed)
+                        && self.is_only_accessed(inst)
                         && (stride == 1 || stride == size.bytes().into()) =>
                 {
                     let (start, (index, extend)) =

@@ -185,7 +185,7 @@ impl Selector<'_> {
         let in_registers = Assigner::result(self.module, ty);
         let in_memory = in_registers.is_none().then(|| {
             let size = self.result_size(ty).max(self.module.layout.alloc_size(ty).min);
-let slot = self.out.new_slot(SlotKind::Local, size, STACK_ALIGN);
+            let slot = self.out.new_slot(SlotKind::Local, size, STACK_ALIGN);
             self.put(Op::AddImm, Size::X, (RESULT_ADDRESS, slot, 0));
             reads.insert(RESULT_ADDRESS);
             Address::Offset(slot, 0)

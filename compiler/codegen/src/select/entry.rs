@@ -100,7 +100,7 @@ impl<'a> Selector<'a> {
         self.check_stack_arguments(convention, self.frame.stack);
         if Assigner::result(self.module, f.return_type()).is_none() {
             self.result_size(f.return_type());
-self.frame.result_address = Some(self.new_reg(Class::General));
+            self.frame.result_address = Some(self.new_reg(Class::General));
         }
     }
 

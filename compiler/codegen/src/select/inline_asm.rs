@@ -189,6 +189,15 @@ impl Selector<'_> {
             return Err("inline assembly that unwinds".into());
         }
         let constraints = Constraint::parse_all(cx.text(asm.constraints)).unwrap_or_default();
+        // This idiom only hides a value from the optimiser, and any register will do for it.
+        if let (b"=r,0" | b"=w,0", b"", &[value]) =
+            (cx.text(asm.constraints), cx.text(asm.text), f.call_args(inst))
+            && f.opcode(inst) == Opcode::Call
+            && f.ty(value) == result
+            && f.is_used(inst)
+        {
+            return Ok(self.parts(value));
+        }
         let named = |constraint: &Constraint| {
             constraint.codes.iter().filter_map(|code| explicit(code)).collect::<RegSet>()
         };

@@ -235,6 +235,9 @@ impl Selector<'_> {
                 (if signed { i32::try_from(number).is_ok() } else { u32::try_from(number).is_ok() })
                     .then_some(value)
             }
+            None if !signed && matches!(self.as_shifted(value), Some((_, Shift::Lsr, 32..))) => {
+                Some(value)
+            }
             None => self
                 .as_extension(value)
                 .and_then(|found| (found == (found.0, 32, signed)).then_some(found.0)),

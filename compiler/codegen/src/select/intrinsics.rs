@@ -362,8 +362,15 @@ impl Selector<'_> {
                     if number(3) == 0 { 1 } else { 2 * number(1) },
                     if number(2) == 0 { 1 } else { 2 * (3 - number(2)) },
                 );
-                let address = self.reg(args[0]);
-                self.put(Op::Prfm, X, (kind << 3 | level, address, 0));
+                let (base, offset) = match self.address(args[0], None) {
+                    Address::Offset(base, offset)
+                        if base.as_reg().is_some() && Op::Prfm.takes(X, 2, offset) =>
+                    {
+                        (base, offset)
+                    }
+                    address => (self.address_in_reg(address).into(), 0),
+                };
+                self.put(Op::Prfm, X, (kind << 3 | level, base, offset));
             }
             VaStart => self.start_unnamed_arguments(args[0]),
             VaCopy => {

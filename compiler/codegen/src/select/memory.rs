@@ -62,7 +62,8 @@ impl Selector<'_> {
                 }
             }));
         };
-        if ty.is_aggregate() || ty.is_vector() { leaves(self.cx, &self.module.layout, ty, 0, &mut add)
+        if ty.is_aggregate() || ty.is_vector() {
+            leaves(self.cx, &self.module.layout, ty, 0, &mut add)
         } else {
             add(ty, 0)
         }
@@ -71,7 +72,8 @@ impl Selector<'_> {
 
     /// The room for a result that is returned in memory. Odd vectors lie there as in registers.
     pub(super) fn result_size(&mut self, ty: Type) -> u64 {
-        let (pieces, end) = (self.pieces(ty), |piece: &Piece| piece.offset + u64::from(piece.bytes));
+        let (pieces, end) =
+            (self.pieces(ty), |piece: &Piece| piece.offset + u64::from(piece.bytes));
         if pieces.windows(2).any(|pair| end(&pair[0]) > pair[1].offset) {
             self.refuse("returning so large a struct with vectors of odd lanes");
         }

@@ -83,21 +83,21 @@ fn register(reg: Reg) -> Register {
 #[derive(Default)]
 pub(super) struct Frames {
     table: FrameTable,
-    /// By the personality, and whether there is a table for it.
-    entries: Vec<((Option<SymbolId>, bool), CieId)>,
+    /// By what sets them apart: a table counts only by being there.
+    entries: Vec<(Unwind, CieId)>,
     output: Output,
-    has_key_b: bool,
 }
 
 impl Frames {
     fn common_entry(&mut self, unwind: Unwind) -> CieId {
-        let key = (unwind.personality, unwind.table.is_some());
+        let key = Unwind { table: unwind.table.map(|_| 0), ..unwind };
         if let Some(&(_, known)) = self.entries.iter().find(|(known, _)| *known == key) {
             return known;
         }
         let relative = DW_EH_PE_pcrel | DW_EH_PE_sdata4;
         let mut entry = CommonInformationEntry::new(encoding(1), 1, -4, register(Reg::LR));
         entry.fde_address_encoding = relative;
+        entry.signal_trampoline = unwind.signs_with_key_b;
         entry.lsda_encoding = unwind.table.map(|_| relative);
         let pointer = unwind
             .personality
@@ -118,7 +118,7 @@ impl Frames {
         chunks: &[Position],
     ) {
         let Some(unwind) = unwind else { return };
-        self.has_key_b |= unwind.signs_with_key_b;
+
         let mut entry = FrameDescriptionEntry::new(
             self.output.address(Spot::Named(Place::Start(function))),
             size as u32,
@@ -143,9 +143,6 @@ impl Frames {
     }
 
     pub(super) fn finish(self) -> Result<Vec<Chunk>, String> {
-        if self.has_key_b {
-            return Err("cannot describe frames that are signed with the B key in an object file: emit assembly, with -filetype=asm".into());
-        }
         if self.entries.is_empty() {
             return Ok(Vec::new());
         }
@@ -153,7 +150,26 @@ impl Frames {
         self.table
             .write_eh_frame(&mut section)
             .map_err(|error| format!("cannot write the unwind table: {error}"))?;
-        Ok(section.0.into_chunk(Section::named(".eh_frame", SectionKind::ReadOnly), 3))
+        let mut chunks =
+            section.0.into_chunk(Section::named(".eh_frame", SectionKind::ReadOnly), 3);
+        mark_key_b(&mut chunks[0].bytes);
+        Ok(chunks)
+    }
+}
+
+/// `gimli` has no letter for the B key, so it is given that of a signal handler, which also takes no
+/// data. This puts the right one in its place.
+fn mark_key_b(mut entries: &mut [u8]) {
+    while let Some((length, rest)) = entries.split_first_chunk_mut() {
+        let entry;
+        (entry, entries) = rest.split_at_mut(u32::from_le_bytes(*length) as usize);
+        if let [0, 0, 0, 0, _version, letters @ ..] = entry {
+            letters
+                .iter_mut()
+                .take_while(|letter| **letter != 0)
+                .filter(|letter| **letter == b'S')
+                .for_each(|letter| *letter = b'B');
+        }
     }
 }
 

@@ -7,8 +7,8 @@
 
 #define APART __attribute__((noinline))
 
-extern "C" APART int named_in_backtrace(int x) { return x + 1; }
-extern "C" int another_name(int) __attribute__((alias("named_in_backtrace")));
+extern "C" APART int successor(int x) { return x + 1; }
+extern "C" int another_name(int) __attribute__((alias("successor")));
 
 __attribute__((constructor(300))) static void second() { puts("constructed second"); }
 __attribute__((constructor(200))) static void first() { puts("constructed first"); }
