@@ -112,9 +112,6 @@ impl Combiner<'_> {
                 .find_map(|list| list.function(self.cx).string(self.cx, "alloc-family"))
         };
         let is_slot = f.opcode(object) == Opcode::Alloca;
-        if is_slot && f.debug_uses(object).next().is_some() {
-            return None;
-        }
         let users =
             self.all_users(object, |user, index| match (f.opcode(user), q.term(user.into())) {
                 (Opcode::Store, _) => {

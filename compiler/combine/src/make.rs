@@ -116,15 +116,8 @@ impl Combiner<'_> {
 
     /// Extends or truncates an integer, if need be.
     pub(crate) fn resize(&mut self, value: Value, ty: Type, signed: bool) -> Value {
-        let narrows = self.query().bits_of(ty) < self.query().bits(value);
         self.cast_with(
-            if narrows {
-                Opcode::Trunc
-            } else if signed {
-                Opcode::SExt
-            } else {
-                Opcode::ZExt
-            },
+            self.query().folder().resizing(self.f.ty(value), ty, signed),
             NONE,
             value,
             ty,

@@ -6,13 +6,12 @@
 
 use crate::utils::branches::as_conditional;
 use crate::utils::debug_info::salvage;
+use crate::utils::erase::simplify_away;
 use crate::utils::expressions::{Expression, Purity, purity};
 use crate::utils::merging::unique_predecessor;
 use crate::utils::{absorb, aliasing, is_same_operation};
 use litkit_analysis::Dominators;
-use litkit_analysis::effects::{
-    always_continues, is_trivially_dead, may_read_memory, may_write_memory,
-};
+use litkit_analysis::effects::{always_continues, may_read_memory, may_write_memory};
 use litkit_ir::{
     AtomicOrdering, Block, Constant, Function, Inst, Intrinsic, MdKind, Module, Opcode,
     SecondaryMap, Type, Value,
@@ -162,14 +161,9 @@ impl Walk<'_> {
     }
 
     fn inst(&mut self, inst: Inst, block: Block) {
-        if self.f.is_used(inst)
-            && let Some(value) = self.query().shallow().simplify(inst)
-        {
-            self.f.replace_all_uses(inst, value);
-            self.has_changed = true;
-        }
-        if is_trivially_dead(self.module, self.f, inst) {
-            return self.erase(inst);
+        self.has_changed |= simplify_away(self.module, self.f, self.dominators, inst);
+        if self.f.placed_in(inst).is_none() {
+            return;
         }
         let access = self.f.op(inst).access();
         let is_unordered = access

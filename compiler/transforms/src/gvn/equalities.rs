@@ -70,6 +70,9 @@ impl Numbering<'_> {
                 _ if let Some(opposite) = q.as_not(old) => {
                     pending.push((opposite, Constant::bool(!holds).into()))
                 }
+                Kind::Op(Opcode::Trunc) if term.flags.contains(litkit_ir::Flags::NUW) => {
+                    pending.push((x, q.cx.int(q.ty(x), holds.into()).into()))
+                }
                 Kind::ICmp(predicate) if predicate.given(holds) == Predicate::Eq => {
                     pending.push((x, y))
                 }

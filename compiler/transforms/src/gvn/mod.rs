@@ -11,10 +11,11 @@ mod partial;
 
 use crate::utils::blocks::split_edges;
 use crate::utils::debug_info::salvage;
+use crate::utils::erase::simplify_away;
 use crate::utils::expressions::{Expression, Purity, purity};
 use crate::utils::merging::append_to_predecessor;
 use crate::utils::{absorb, aliasing, is_same_operation};
-use litkit_analysis::effects::{always_continues, is_trivially_dead};
+use litkit_analysis::effects::always_continues;
 use litkit_analysis::{Cfg, Dominators};
 use litkit_ir::{Block, EntitySet, Function, Inst, Module, Opcode, Value};
 use litkit_memory::Aliasing;
@@ -247,14 +248,9 @@ impl<'a> Numbering<'a> {
             return;
         }
         self.apply_equalities(inst, block);
-        if self.f.is_used(inst)
-            && let Some(value) = self.query().shallow().simplify(inst)
-        {
-            self.f.replace_all_uses(inst, value);
-            self.has_changed = true;
-        }
-        if is_trivially_dead(self.module, self.f, inst) {
-            return self.erase(inst);
+        self.has_changed |= simplify_away(self.module, self.f, self.dominators, inst);
+        if self.f.placed_in(inst).is_none() {
+            return;
         }
         let purity = purity(&self.query(), inst);
         if purity == Purity::None {

@@ -109,6 +109,21 @@ pub(crate) fn absorb(module: &Module, f: &mut Function, kept: Inst, other: Inst,
         own.attrs = common_attrs(cx, own.attrs, theirs.attrs).unwrap_or(own.attrs);
     }
     f.set_attachments(kept, metadata::combined(&Query::new(module, f), kept, other, has_moved));
+    share_assignment(f, kept, other);
+}
+
+/// Links the `#dbg_assign`s of `other`, which follow it closely, to `kept`.
+fn share_assignment(f: &mut Function, kept: Inst, other: Inst) {
+    let Some(old) = f.attachment(other, MdKind::DI_ASSIGN_ID) else { return };
+    let id = f.attachment(kept, MdKind::DI_ASSIGN_ID).unwrap_or(old);
+    f.set_attachment(kept, MdKind::DI_ASSIGN_ID, Some(id));
+    let near = std::iter::successors(f.next_inst(other), |&inst| f.next_inst(inst)).take(8);
+    let linked = near
+        .flat_map(|inst| f.records(inst))
+        .filter(|&&record| f.record(record).assign_id == Some(old));
+    for record in linked.copied().collect::<Vec<_>>() {
+        f.set_record(record, litkit_ir::Record { assign_id: Some(id), ..*f.record(record) });
+    }
 }
 
 /// For an instruction that will run where it did not.

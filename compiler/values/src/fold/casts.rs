@@ -5,20 +5,18 @@ use crate::{Float, Int};
 use litkit_ir::{ApInt, Constant, ConstantExpr, ConstantKind, Opcode, Type};
 
 impl Folder<'_> {
+    /// The cast from one width of integers to another.
+    pub fn resizing(&self, from: Type, to: Type, signed: bool) -> Opcode {
+        match self.cx.scalar_bits(to) < self.cx.scalar_bits(from) {
+            true => Opcode::Trunc,
+            false if signed => Opcode::SExt,
+            false => Opcode::ZExt,
+        }
+    }
+
     /// Extends or truncates an integer, if need be.
     pub fn resize(&self, source: Constant, ty: Type, signed: bool) -> Option<Constant> {
-        let narrows = self.cx.scalar_bits(ty) < self.cx.scalar_bits(self.ty(source));
-        self.cast(
-            if narrows {
-                Opcode::Trunc
-            } else if signed {
-                Opcode::SExt
-            } else {
-                Opcode::ZExt
-            },
-            source,
-            ty,
-        )
+        self.cast(self.resizing(self.ty(source), ty, signed), source, ty)
     }
 
     pub fn cast(&self, opcode: Opcode, source: Constant, ty: Type) -> Option<Constant> {

@@ -12,7 +12,7 @@ rules! {
         icmp(_.bool, _) => { of_conditions(&q, root) };
         p:icmp(x, C) => { q.compare_with_constant(p, x, C) };
         p:ult|uge(_, 0) => { p == Uge };
-        p:eq|ne|ugt|ule(x, 0) if q.is_non_zero(x) => { !p.accepts_equal() };
+        p:eq|ne|ugt|ule(x, 0) if q.at_depth(q.depth.max(if q.is_int(x) { 2 } else { 0 })).is_non_zero(x) => { !p.accepts_equal() };
         _ => { q.decided_comparison(root) };
         icmp.fixed(x, y) if is_computed(&q, x) || is_computed(&q, y) => { of_operations(&q, root) };
         p:icmp.fixed(x, y) if q.cx.scalar(q.ty(x)).is_ptr() => { q.compare_pointers(p, x, y) };
