@@ -45,3 +45,12 @@ define i1 @select_hides_poison(i1 %a, i1 %b) {
   %v = select i1 %a, i1 %both, i1 false
   ret i1 %v
 }
+
+; CHECK-LABEL: @poison_lane_that_was_not_always_chosen(
+; CHECK-NEXT: ret <2 x i1> zeroinitializer
+define <2 x i1> @poison_lane_that_was_not_always_chosen(<2 x i8> %x) {
+  %zero = icmp eq <2 x i8> %x, zeroinitializer
+  %one = icmp eq <2 x i8> %x, splat (i8 1)
+  %v = select <2 x i1> %zero, <2 x i1> %one, <2 x i1> <i1 poison, i1 false>
+  ret <2 x i1> %v
+}

@@ -189,6 +189,13 @@ impl Query<'_> {
             && sources.into_iter().flatten().all(is_readable)
     }
 
+    /// Whether a sanitizer would report a load that the program does not make.
+    fn has_checked_loads(&self) -> bool {
+        [Attr::SanitizeAddress, Attr::SanitizeHwAddress, Attr::SanitizeThread]
+            .iter()
+            .any(|&attr| self.function_has(attr))
+    }
+
     /// Whether a load cannot trap at the context: the memory is known to be there, or has just
     /// been accessed.
     pub fn is_safe_to_load(&self, pointer: Value, ty: Type, align: Align) -> bool {
@@ -213,7 +220,7 @@ impl Query<'_> {
                     .access()
                     .is_some_and(|access| !access.volatile && access.align >= align)
         };
-        self.is_dereferenceable(pointer, size, align)
+        !self.has_checked_loads() && self.is_dereferenceable(pointer, size, align)
             || before.take(16).take_while(|&inst| !may_free(inst)).any(covers)
     }
 
@@ -226,9 +233,7 @@ impl Query<'_> {
             (Opcode::Load, &[pointer], Some(access)) => {
                 !access.volatile
                     && access.ordering <= AtomicOrdering::Unordered
-                    && ![Attr::SanitizeAddress, Attr::SanitizeHwAddress, Attr::SanitizeThread]
-                        .iter()
-                        .any(|&attr| self.function_has(attr))
+                    && !self.has_checked_loads()
                     && self
                         .store_size(op.ty)
                         .is_some_and(|size| self.is_dereferenceable(pointer, size, access.align))

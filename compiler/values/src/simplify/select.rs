@@ -34,8 +34,8 @@ rules! {
         select(c, v @ select(c, _, false), false) => v;
         select(c, true, v @ select(c, true, _)) => v;
         select(land(_, y), true, y) => y;
-        select(c, x, false) => { q.implies(c, true, x).map(|holds| if holds { c } else { root.args[2] }) };
-        select(c, true, y) => { q.implies(c, false, y).map(|holds| if holds { root.args[1] } else { c }) };
+        select(c, x, false) => { q.implies(c, true, x).map(|holds| if holds { c } else { q.constant(ty, Int::bool(false)) }) };
+        select(c, true, y) => { q.implies(c, false, y).map(|holds| if holds { q.constant(ty, Int::bool(true)) } else { c }) };
         select(c, x, false) if q.implies(x, true, c) == Some(true) && q.implies_poison(x, c) => x;
         select(c, true, y) if q.implies(y, false, c) == Some(false) && q.implies_poison(y, c) => y;
     }
