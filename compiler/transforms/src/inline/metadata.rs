@@ -14,6 +14,9 @@ use litkit_values::Query;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+/// Malformed metadata may have cycles; no real chain of inlined calls is this long.
+const MAX_CHAIN: usize = 10_000;
+
 /// A copy of a node with other values in some fields.
 fn edited(
     cx: &'static Context,
@@ -39,11 +42,14 @@ struct Relocator {
     call: Node,
     /// The new form of each link, of each loop's id and of each `DIAssignID`.
     copies: FxHashMap<Node, Node>,
+    locations: FxHashMap<Node, Node>,
 }
 
 impl Relocator {
     fn location(&mut self, location: Node) -> Node {
-        const MAX_CHAIN: usize = 10_000;
+        if let Some(&known) = self.locations.get(&location) {
+            return known;
+        }
         let (cx, outer) = (self.cx, |&link: &Node| self.cx.node(link).node(Field::InlinedAt));
         let links = std::iter::successors(outer(&location), outer).take(MAX_CHAIN);
         let new: SmallVec<[Node; 4]> =
@@ -55,7 +61,12 @@ impl Relocator {
             last = edited(cx, link, true, &[(Field::InlinedAt, last.into())]);
             self.copies.insert(link, last);
         }
-        edited(cx, location, false, &[(Field::InlinedAt, last.into())])
+        *self.locations.entry(location).or_insert(edited(
+            cx,
+            location,
+            false,
+            &[(Field::InlinedAt, last.into())],
+        ))
     }
 
     fn loop_id(&mut self, id: Node) -> Node {
@@ -81,8 +92,12 @@ impl Inlining<'_> {
         let (cx, Some(site)) = (self.f.cx, self.f.location(self.call)) else { return };
         let (blocks, f) = (self.new_blocks(), &mut *self.f);
         let plain = [(Field::AtomGroup, Metadata::NULL), (Field::AtomRank, Metadata::NULL)];
-        let mut relocator =
-            Relocator { cx, call: edited(cx, site, true, &plain), copies: FxHashMap::default() };
+        let mut relocator = Relocator {
+            cx,
+            call: edited(cx, site, true, &plain),
+            copies: FxHashMap::default(),
+            locations: FxHashMap::default(),
+        };
         let is_described =
             self.module[self.callee.global()].attachments.get(cx, MdKind::DBG).is_some();
         let is_flat =
