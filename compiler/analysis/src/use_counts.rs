@@ -25,7 +25,8 @@ pub fn visit_globals(module: &Module, constant: Constant, visit: &mut impl FnMut
 pub fn comdat_members(module: &Module) -> FxHashMap<Symbol, Vec<Global>> {
     let mut members = FxHashMap::<_, Vec<_>>::default();
     for global in module.globals() {
-        module[global].comdat.inspect(|&comdat| members.entry(comdat).or_default().push(global));
+        let owner = module.aliasee(global).unwrap_or(global);
+        module[owner].comdat.inspect(|&comdat| members.entry(comdat).or_default().push(global));
     }
     members
 }

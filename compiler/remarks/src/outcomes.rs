@@ -6,13 +6,26 @@ use std::collections::BTreeMap;
 /// What became of the code at one place.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Outcome {
-    /// For inlining, unrolling and vectorising: whether it was tried, and whether it was done.
-    pub tried: [bool; 3],
-    pub done: [bool; 3],
+    /// Of inlining, unrolling and vectorising.
+    pub stages: [Stage; 3],
     pub is_scalable: bool,
     pub width: u64,
     pub interleaving: u64,
     pub unrolling: u64,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Stage {
+    #[default]
+    Untried,
+    Tried,
+    Done,
+}
+
+impl Outcome {
+    pub(crate) fn is_done(&self, mark: usize) -> bool {
+        self.stages[mark] == Stage::Done
+    }
 }
 
 /// By column.
@@ -112,8 +125,8 @@ impl Document {
             .or_default()
             .entry(column)
             .or_insert(Outcome { width: 1, interleaving: 1, unrolling: 1, ..Outcome::default() });
-        outcome.tried[index] = true;
-        outcome.done[index] |= self.kind == "Passed";
+        let stage = if self.kind == "Passed" { Stage::Done } else { Stage::Tried };
+        outcome.stages[index] = outcome.stages[index].max(stage);
         let count = |text: Option<&str>| text.and_then(|text| text.parse().ok()).unwrap_or(1);
         let factor = self.get("Args.VectorizationFactor");
         let scaled = factor.and_then(|factor| factor.strip_prefix("vscale x "));

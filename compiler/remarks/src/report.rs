@@ -1,6 +1,6 @@
 //! A source file with a margin that shows what was inlined, unrolled and vectorised.
 
-use crate::outcomes::{Columns, FileOutcomes, Outcome};
+use crate::outcomes::{Columns, FileOutcomes, Outcome, Stage};
 use bstr::ByteSlice;
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -36,23 +36,22 @@ impl FileOutcomes {
         let margin = Margin {
             style,
             line_digits: source.lines().count().max(1).to_string().len(),
-            shown: [0, 1, 2].map(|mark| outcomes().any(|outcome| outcome.done[mark])),
+            shown: [0, 1, 2].map(|mark| outcomes().any(|outcome| outcome.is_done(mark))),
             digits: [0, 1, 2]
                 .map(|at| outcomes().map(|outcome| numbers(outcome)[at].len()).max().unwrap_or(1)),
         };
-        let unchanged = Columns::new();
         for (number, line) in (1..).zip(source.lines()) {
             // Functions that fared alike share one copy of the line.
             let mut groups = BTreeMap::<_, Vec<_>>::new();
             for (function, columns) in self.0.get(&number).into_iter().flatten() {
-                let is_changed = columns.values().any(|outcome| outcome.done != [false; 3]);
-                groups
-                    .entry(if is_changed { columns } else { &unchanged })
-                    .or_default()
-                    .push(function.as_str());
+                groups.entry(columns).or_default().push(function.as_str());
             }
-            if groups.len() < 2 {
-                margin.line(number, line, groups.keys().next().unwrap_or(&&unchanged), out);
+            let is_changed = groups
+                .keys()
+                .flat_map(|columns| columns.values())
+                .any(|outcome| (0..3).any(|mark| outcome.is_done(mark)));
+            if groups.len() < 2 || !is_changed {
+                margin.line(number, line, groups.keys().next().unwrap_or(&&Columns::new()), out);
                 continue;
             }
             out.extend(b" [[\n");
@@ -78,15 +77,17 @@ impl Style {
 impl Margin {
     /// A mark that could belong to several places of the line gets a line of its own, with a caret.
     fn line(&self, number: usize, text: &[u8], columns: &Columns, out: &mut Vec<u8>) {
-        let is_shared =
-            [0, 1, 2].map(|mark| columns.values().filter(|o| o.tried[mark]).count() > 1);
-        let sole =
-            |mark: usize| columns.values().find(|outcome| outcome.done[mark] && !is_shared[mark]);
+        let is_shared = [0, 1, 2]
+            .map(|mark| columns.values().filter(|o| o.stages[mark] != Stage::Untried).count() > 1);
+        let sole = |mark: usize| {
+            columns.values().find(|outcome| outcome.is_done(mark) && !is_shared[mark])
+        };
         let _ = write!(out, "{number:0$} {1} | ", self.line_digits, self.marks(sole));
         out.extend([text, b"\n"].concat());
         for (&column, outcome) in columns {
-            let own =
-                |mark: usize| Some(outcome).filter(|outcome| outcome.done[mark] && is_shared[mark]);
+            let own = |mark: usize| {
+                Some(outcome).filter(|outcome| outcome.is_done(mark) && is_shared[mark])
+            };
             if (0..3).any(|mark| own(mark).is_some()) {
                 let (blank, indent) = (
                     " ".repeat(self.line_digits),

@@ -127,6 +127,11 @@ impl Module {
         lock(&self.names).table.get(&name).copied()
     }
 
+    /// The global that an alias names directly.
+    pub fn aliasee(&self, alias: Global) -> Option<Global> {
+        if let GlobalKind::Alias(target) = self[alias].kind { target.as_global() } else { None }
+    }
+
     /// The intrinsic that an instruction calls.
     #[inline]
     pub fn called_intrinsic(&self, function: &Function, inst: Inst) -> Option<Intrinsic> {

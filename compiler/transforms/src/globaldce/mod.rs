@@ -1,5 +1,7 @@
 //! Removes the globals that nothing outside the module can reach.
 
+mod vtables;
+
 use litkit_analysis::{comdat_members, visit_globals};
 use litkit_ir::{Constant, EntitySet, Global, GlobalKind, Linkage, Module, Opcode, Value};
 use litkit_passes::{ModulePass, ModuleUnit, Preserved, Statistic};
@@ -29,24 +31,35 @@ fn run(unit: &mut ModuleUnit) -> Preserved {
     let mut pending: Vec<_> = module.globals().filter(is_root).collect();
     let (mut live, mut seen, mut comdats) =
         (EntitySet::new(), FxHashSet::default(), comdat_members(module));
+    let vtables = vtables::Vtables::of(module);
     while let Some(global) = pending.pop() {
         if !live.insert(global) {
             continue;
         }
         pending.extend(
-            module[global].comdat.and_then(|comdat| comdats.remove(&comdat)).into_iter().flatten(),
+            module[module.aliasee(global).unwrap_or(global)]
+                .comdat
+                .and_then(|comdat| comdats.remove(&comdat))
+                .into_iter()
+                .flatten(),
         );
+        pending.extend(vtables.targets.get(&global).into_iter().flatten());
+        let is_tracked = vtables.tracked.contains(&global);
         let body = module.body(global).into_iter();
         let operands = body.flat_map(|f| f.all_insts().flat_map(|inst| f.operands(inst)));
         let constants =
             operands.copied().filter_map(Value::as_constant).chain(module[global].operands());
-        for constant in constants.filter(|&c| c.interned_index().is_none() || seen.insert(c)) {
+        for constant in
+            constants.filter(|&c| is_tracked || c.interned_index().is_none() || seen.insert(c))
+        {
             visit_globals(module, constant, &mut |named| {
-                pending.extend((!live.contains(named)).then_some(named))
+                let is_virtual = is_tracked && module[named].as_function().is_some();
+                pending.extend((!is_virtual && !live.contains(named)).then_some(named))
             });
         }
     }
     let dead: Vec<_> = module.globals().filter(|&global| !live.contains(global)).collect();
+    vtables.clear_entries(unit.module, &|global| !live.contains(global));
     unit.module.remove(&dead);
     unit.log.count(REMOVED, dead.len());
     Preserved::after_inner_passes(changed || !dead.is_empty())
