@@ -28,10 +28,16 @@ rules! {
         add(usub_sat.one(x, y), y) => umax(x, y);
         add(umin(x, not(y)), y) => uadd_sat(x, y);
         add(sub.one(K, x), y) if y.as_constant().is_none() => add(sub(y, x), K);
-        add(add.one(x, K), y) if y.as_constant().is_none() && q.term(y).kind != Opcode::Phi => add(add(x, y), K);
-        add.fixed(zext.one(x), zext(y)) if q.ty(x) == q.ty(y) && q.never_overflows(Opcode::Add, x, y, false) => zext(add.nuw(x, y));
-        add.fixed(sext.one(x), sext(y)) if q.ty(x) == q.ty(y) && q.never_overflows(Opcode::Add, x, y, true) => sext(add.nsw(x, y));
-        add(and(_, m), and(_, not(m))) if q.is_well_defined(m) => or.disjoint({ root.args[0] }, { root.args[1] });
+        add(add.one(x, K), y) if y.as_constant().is_none() && q.term(y).kind != Opcode::Phi
+            => add(add(x, y), K);
+        add.fixed(zext.one(x), zext(y))
+            if q.ty(x) == q.ty(y) && q.never_overflows(Opcode::Add, x, y, false)
+            => zext(add.nuw(x, y));
+        add.fixed(sext.one(x), sext(y))
+            if q.ty(x) == q.ty(y) && q.never_overflows(Opcode::Add, x, y, true)
+            => sext(add.nsw(x, y));
+        add(and(_, m), and(_, not(m))) if q.is_well_defined(m)
+            => or.disjoint({ root.args[0] }, { root.args[1] });
     }
 
     fn add_constant(c: &mut Combiner) {
@@ -40,7 +46,8 @@ rules! {
         add(zext(b.bool), K) => select(b, add(K, 1), K);
         add(sext(b.bool), K) => select(b, add(K, -1), K);
         add(not(x), K) => sub(add(K, -1), x);
-        add(or.disjoint(x, C1), C2) => add.{root.flags & when(C1.checked_add(C2, true).is_some(), Flags::NSW) | root.flags & Flags::NUW}(x, { C1 + C2 });
+        add(or.disjoint(x, C1), C2)
+            => add.{root.flags & when(C1.checked_add(C2, true).is_some(), Flags::NSW) | root.flags & Flags::NUW}(x, { C1 + C2 });
         add(v @ or(_, C1), C2) if C1 == -C2 => xor(v, C1);
         add(x, MIN) => { if root.flags.is_empty() { Opcode::Xor } else { Opcode::Or } }(x, MIN);
         add(zext(xor(x, MIN)), C) if C == Int::signed_min(q.bits(x)).sext(bits) => sext(x);
@@ -51,11 +58,17 @@ rules! {
         add(shl.one(1, x), -1) => not(shl.nsw(-1, x));
         add(umax.one(x, C1), C2) if C1 == -C2 => usub_sat(x, C1);
         add(zext(add(x, -1)), 1) if q.is_non_zero(x) => zext(x);
-        add(zext.one(add.nuw(x, C1)), C2) if C2.is_negative() && let sum = C1.zext(bits) + C2 && !sum.is_negative() => zext(add.nuw(x, { sum.zext(C1.bits()) }));
-        add(zext.one(add.nuw(x, C1)), C2) if !C2.is_negative() && C2.narrowed(C1.bits(), false).is_none() => add(zext(x), { C1.zext(bits) + C2 });
+        add(zext.one(add.nuw(x, C1)), C2)
+            if C2.is_negative() && let sum = C1.zext(bits) + C2 && !sum.is_negative()
+            => zext(add.nuw(x, { sum.zext(C1.bits()) }));
+        add(zext.one(add.nuw(x, C1)), C2)
+            if !C2.is_negative() && C2.narrowed(C1.bits(), false).is_none()
+            => add(zext(x), { C1.zext(bits) + C2 });
         add(sext.one(add.nsw(x, C1)), C2) => add(sext(x), { C1.sext(bits) + C2 });
-        add(op:zext|sext.one(x), C) if let signed = op == Opcode::SExt && let Some(narrow) = C.narrowed(q.bits(x), signed)
-            && q.never_overflows(Opcode::Add, x, q.constant(ty, narrow), signed) => op(add.{if signed { Flags::NSW } else { Flags::NUW }}(x, narrow));
+        add(op:zext|sext.one(x), C)
+            if let signed = op == Opcode::SExt && let Some(narrow) = C.narrowed(q.bits(x), signed)
+            && q.never_overflows(Opcode::Add, x, q.constant(ty, narrow), signed)
+            => op(add.{if signed { Flags::NSW } else { Flags::NUW }}(x, narrow));
     }
 
     pub(crate) fn subtract(c: &mut Combiner) {
@@ -91,12 +104,14 @@ rules! {
         sub(x, mul.one(x, K)) => mul(x, sub(1, K));
         sub(x, mul.one(udiv(x, y), y)) if q.is_well_defined(x) => urem(x, y);
         sub(xor.one(x, s @ ashr(x, TOP)), s) => abs(x, { root.flags.contains(Flags::NSW) });
-        sub(add(x, y), op:smin|smax|umin|umax.one(x, y)) if let Some(p) = op.picks_by() => { Kind::picking(p.swapped()) }(x, y);
+        sub(add(x, y), op:smin|smax|umin|umax.one(x, y)) if let Some(p) = op.picks_by()
+            => { Kind::picking(p.swapped()) }(x, y);
         sub(umax.one(x, y), y) => usub_sat(x, y);
         sub(x, umin.one(x, y)) => usub_sat(x, y);
         sub(x, usub_sat.one(x, y)) => umin(x, y);
         sub(ptrtoint(x), ptrtoint(y)) => { c.pointer_distance(x, y, ty) };
-        sub(C, x) if C.is_mask() && (root.flags.contains(Flags::NUW) || q.is_clear(x, !C)) => xor(x, C);
+        sub(C, x) if C.is_mask() && (root.flags.contains(Flags::NUW) || q.is_clear(x, !C))
+            => xor(x, C);
         sub(0, shl.one(x, K)) if !c.is_free_to_negate(x) => mul(x, shl(-1, K));
         sub(x, y) if c.is_free_to_negate(y) => add({ c.negated(y) }, x);
         sub(add.one(x, K), y) => add(sub(x, y), K);
@@ -109,7 +124,8 @@ rules! {
         mul(shl(x, K1), K2) => mul(x, shl(K2, K1));
         mul(x, C) => shl.{root.flags - when(C.is_signed_min(), Flags::NSW)}(x, { C.log2() });
         mul(neg(x), K) => mul(x, neg(K));
-        mul(a @ neg(x), b @ neg(y)) => mul.{root.flags & q.flags(a) & q.flags(b) & Flags::NSW}(x, y);
+        mul(a @ neg(x), b @ neg(y))
+            => mul.{root.flags & q.flags(a) & q.flags(b) & Flags::NSW}(x, y);
         mul(neg.one(x), y) => neg(mul(x, y));
         mul(add.one(x, K1), K2) => add(mul(x, K2), mul(K1, K2));
         mul(or.disjoint.one(x, K1), K2) => add(mul(x, K2), mul(K1, K2));
@@ -130,8 +146,11 @@ rules! {
         op:udiv|sdiv|urem|srem(x, select(_, 0, y)) => op.{root.flags}(x, y);
         op:udiv|sdiv|urem|srem(x, select(_, y, 0)) => op.{root.flags}(x, y);
         op:udiv|sdiv(op:udiv|sdiv(x, C1), C2) => op(x, { C1.checked_mul(C2, op == Opcode::SDiv) });
-        op:udiv|sdiv(v @ mul|shl(x, C), C2) if let signed = op == Opcode::SDiv && q.flags(v).contains(if signed { Flags::NSW } else { Flags::NUW })
-            && let Some(factor) = factor(&q, v) => { c.divided_product(root, x, factor, C2, q.flags(v)) };
+        op:udiv|sdiv(v @ mul|shl(x, C), C2)
+            if let signed = op == Opcode::SDiv
+            && q.flags(v).contains(if signed { Flags::NSW } else { Flags::NUW })
+            && let Some(factor) = factor(&q, v)
+            => { c.divided_product(root, x, factor, C2, q.flags(v)) };
         udiv(x, y) if c.has_logarithm(y, 0) => lshr.{root.flags}(x, { c.logarithm(y) });
         udiv(lshr(x, C1), C2) if C2.leading_zeros() >= C1.amount() => udiv(x, { C2.shl(C1) });
         udiv(x, C) if C.is_negative() => zext(uge(x, C));
@@ -149,30 +168,40 @@ rules! {
         sdiv(x, MIN) => zext(eq(x, MIN));
         sdiv.exact(x, C) => ashr.exact(x, { C.log2() });
         sdiv.exact(x, C) => neg.nsw(ashr.exact(x, { (-C).log2() }));
-        sdiv(sext.one(x), C) if C != -1 => sext(sdiv.{root.flags}(x, { C.narrowed(q.bits(x), true) }));
+        sdiv(sext.one(x), C) if C != -1
+            => sext(sdiv.{root.flags}(x, { C.narrowed(q.bits(x), true) }));
         sdiv(neg.nsw(x), C) if C != 1 => sdiv.{root.flags}(x, { -C });
         sdiv(1, x) if q.is_well_defined(x) => select(ult(add(x, 1), 3), x, 0);
         sdiv(shl.nsw(x, y), x) => shl.nsw(1, y);
-        sdiv(x, y) if q.is_non_negative(x) && (q.is_non_negative(y) || q.is_power_of_two(y, true)) => udiv.{root.flags}(x, y);
+        sdiv(x, y) if q.is_non_negative(x) && (q.is_non_negative(y) || q.is_power_of_two(y, true))
+            => udiv.{root.flags}(x, y);
         srem(x, C) if C.is_negative() && !C.is_signed_min() => srem(x, { -C });
         srem(x, y) if q.is_non_negative(y) && q.is_non_negative(x) => urem(x, y);
-        op:sdiv|srem(neg.nsw.one(x), y) if y.as_constant().is_none() => neg.nsw(op.{root.flags}(x, y));
+        op:sdiv|srem(neg.nsw.one(x), y) if y.as_constant().is_none()
+            => neg.nsw(op.{root.flags}(x, y));
     }
 
     /// What holds for several operations alike: constants come together, and common factors out.
     pub(crate) fn regroup(c: &mut Combiner) {
-        op:add|mul(v @ op:add|mul(x, C1), C2) => { let flags = root.flags & q.flags(v); c.joined_constants(op, flags, x, C1, C2) };
+        op:add|mul(v @ op:add|mul(x, C1), C2)
+            => { let flags = root.flags & q.flags(v); c.joined_constants(op, flags, x, C1, C2) };
         op:add|mul|and|or|xor(op:add|mul|and|or|xor(x, K1), K2) => op(x, op(K1, K2));
-        op:add|mul|and|or|xor.fixed(op:add|mul|and|or|xor.one(x, K1), op:add|mul|and|or|xor.one(y, K2)) => op(op(x, y), op(K1, K2));
-        op:add|mul|and|or|xor(op:add|mul|and|or|xor(x, y), z) if z.as_constant().is_none() => op(x, { q.shallow().simplify_binary(op.opcode(), NONE, y, z).filter(|&joined| joined != y) });
+        op:add|mul|and|or|xor.fixed(op:add|mul|and|or|xor.one(x, K1), op:add|mul|and|or|xor.one(y, K2))
+            => op(op(x, y), op(K1, K2));
+        op:add|mul|and|or|xor(op:add|mul|and|or|xor(x, y), z) if z.as_constant().is_none()
+            => op(x, { q.shallow().simplify_binary(op.opcode(), NONE, y, z).filter(|&joined| joined != y) });
         op:add|sub(mul.one(x, y), mul.one(x, z)) => mul(x, op(y, z));
         op:add|sub|and|or|xor(shl.one(x, z), shl.one(y, z)) => shl(op(x, y), z);
         op:and|or|xor(op1:lshr|ashr.one(x, z), op1:lshr|ashr(y, z)) => op1(op(x, y), z);
         op:or|xor(and.one(x, y), and.one(x, z)) => and(op(y, z), x);
         op:or|xor(and(x, K1), and(x, K2)) => and(x, op(K1, K2));
         and(or.one(x, y), or.one(x, z)) => or(and(y, z), x);
-        op:add|sub|mul|and|or|xor(a @ select.one(b, x, y), select.one(b, z, w)) if let Some(first) = q.simplify_binary(op.opcode(), NONE, x, z) => select(b, first, op(y, w));
-        op:add|sub|mul|and|or|xor(a @ select.one(b, x, y), select.one(b, z, w)) if let Some(second) = q.simplify_binary(op.opcode(), NONE, y, w) => select(b, op(x, z), second);
+        op:add|sub|mul|and|or|xor(a @ select.one(b, x, y), select.one(b, z, w))
+            if let Some(first) = q.simplify_binary(op.opcode(), NONE, x, z)
+            => select(b, first, op(y, w));
+        op:add|sub|mul|and|or|xor(a @ select.one(b, x, y), select.one(b, z, w))
+            if let Some(second) = q.simplify_binary(op.opcode(), NONE, y, w)
+            => select(b, op(x, z), second);
     }
 }
 

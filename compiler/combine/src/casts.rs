@@ -14,27 +14,40 @@ rules! {
         sext(trunc.nsw(x)) => { c.resize(x, ty, true) };
         zext.nneg(trunc.nsw(x)) => { c.resize(x, ty, true) };
         fpext(fpext(x)) => fpext(x);
-        fptrunc(fpext(x)) if q.bits(x) != bits => { if q.bits(x) < bits { Opcode::FpExt } else { Opcode::FpTrunc } }(x);
+        fptrunc(fpext(x)) if q.bits(x) != bits
+            => { if q.bits(x) < bits { Opcode::FpExt } else { Opcode::FpTrunc } }(x);
         bitcast(bitcast(x)) => bitcast(x);
         addrspacecast(addrspacecast(x)) => addrspacecast(x);
         sitofp(sext(x)) => sitofp(x);
         sitofp|uitofp(zext(x)) => uitofp(x);
         ptrtoint(p @ inttoptr(x)) if q.bits(p) >= q.bits(x).min(bits) => { c.resize(x, ty, false) };
         fpext|fptrunc(v @ op:sitofp|uitofp(x)) if is_exact_conversion(&q, v) => op(x);
-        op1:fptosi|fptoui(v @ op:sitofp|uitofp(x)) if is_exact_conversion(&q, v) => { c.resize(x, ty, op == Opcode::SiToFp && op1 == Opcode::FpToSi) };
+        op1:fptosi|fptoui(v @ op:sitofp|uitofp(x)) if is_exact_conversion(&q, v)
+            => { c.resize(x, ty, op == Opcode::SiToFp && op1 == Opcode::FpToSi) };
     }
 
     fn truncation(c: &mut Combiner) {
-        trunc.bool(lshr.one(x, C)) if C.amount() < C.bits() => ne(and(x, { Int::bit(C.bits(), C.amount()) }), 0);
+        trunc.bool(lshr.one(x, C)) if C.amount() < C.bits()
+            => ne(and(x, { Int::bit(C.bits(), C.amount()) }), 0);
         trunc.bool(shl(C, x)) if C & 1 == 1 => eq(x, 0);
         trunc.bool.nuw(xor(x, y)) => ne(x, y);
-        trunc(lshr.one(sext(x), C)) if q.ty(x) == ty && C.amount() <= C.bits() - bits => ashr(x, { C.amount().min(bits - 1) });
-        trunc(v @ op:add|sub|mul|and|or|xor.one(x, y)) if (ty.is_vector() || c.may_resize(q.ty(v), ty))
-            && [x, y].iter().any(|&side| q.is_immediate(side) || is_extension_of(&q, side, ty)) => op(trunc(x), trunc(y));
-        trunc(v @ shl.one(x, C)) if C.amount() < bits && (ty.is_vector() || c.may_resize(q.ty(v), ty))
-            && !matches!(q.term(x).kind.opcode(), Opcode::LShr | Opcode::AShr) => shl(trunc(x), { C.zext(bits) });
-        trunc(or.one(shl.one(x, C1), lshr.one(x, C2))) if C1.amount() + C2.amount() == bits && C1 != 0 && C2 != 0 && q.is_clear(x, !Int::low(C1.bits(), bits))
-            => { let narrow = c.resize(x, ty, false); c.apply(Intrinsic::Fshl, NONE, &[narrow, narrow, c.query().constant(ty, C1.zext(bits))]) };
+        trunc(lshr.one(sext(x), C)) if q.ty(x) == ty && C.amount() <= C.bits() - bits
+            => ashr(x, { C.amount().min(bits - 1) });
+        trunc(v @ op:add|sub|mul|and|or|xor.one(x, y))
+            if (ty.is_vector() || c.may_resize(q.ty(v), ty))
+            && [x, y].iter().any(|&side| q.is_immediate(side) || is_extension_of(&q, side, ty))
+            => op(trunc(x), trunc(y));
+        trunc(v @ shl.one(x, C))
+            if C.amount() < bits && (ty.is_vector() || c.may_resize(q.ty(v), ty))
+            && !matches!(q.term(x).kind.opcode(), Opcode::LShr | Opcode::AShr)
+            => shl(trunc(x), { C.zext(bits) });
+        trunc(or.one(shl.one(x, C1), lshr.one(x, C2)))
+            if C1.amount() + C2.amount() == bits && C1 != 0 && C2 != 0
+            && q.is_clear(x, !Int::low(C1.bits(), bits))
+            => {
+                let narrow = c.resize(x, ty, false);
+                c.apply(Intrinsic::Fshl, NONE, &[narrow, narrow, c.query().constant(ty, C1.zext(bits))])
+            };
         trunc(x) if !root.flags.contains(NO_WRAP) && let lost = q.bits(x) - bits => {
             let zeros = q.known(x).leading_zeros();
             let flags = when(zeros >= lost, Flags::NUW) | when(zeros > lost || q.sign_bits(x) > lost, Flags::NSW);
@@ -46,40 +59,73 @@ rules! {
         zext(v @ trunc(x)) if q.bits(x) >= bits => and(trunc(x), { Int::low(bits, q.bits(v)) });
         zext(v @ trunc(x)) => zext(and(x, { Int::low(q.bits(x), q.bits(v)) }));
         zext(and.one(trunc(x), C)) if q.ty(x) == ty => and(x, { C.zext(bits) });
-        zext(slt(x, 0)) if q.is_int(x) => { let top = c.with_int(Opcode::LShr, x, sign_index(&c.query(), x)); c.resize(top, ty, false) };
-        zext(p:eq|ne(x, 0)) if q.is_int(x) && let Some(place) = (!q.known(x).zero).log2() && place.amount() + 1 != place.bits() && (q.ty(x) == ty || p == Predicate::Ne || place == 0) => {
+        zext(slt(x, 0)) if q.is_int(x)
+            => {
+                let top = c.with_int(Opcode::LShr, x, sign_index(&c.query(), x));
+                c.resize(top, ty, false)
+            };
+        zext(p:eq|ne(x, 0))
+            if q.is_int(x) && let Some(place) = (!q.known(x).zero).log2()
+            && place.amount() + 1 != place.bits()
+            && (q.ty(x) == ty || p == Predicate::Ne || place == 0)
+            => {
             let bit = c.with_int(Opcode::LShr, x, place);
             let result = c.with_int(Opcode::Xor, bit, Int::of(place.bits(), p == Predicate::Eq));
             c.resize(result, ty, false)
         };
-        zext(x) if !root.flags.contains(Flags::NNEG) && q.is_non_negative(x) => { c.add_flags(root.value, Flags::NNEG) };
+        zext(x) if !root.flags.contains(Flags::NNEG) && q.is_non_negative(x)
+            => { c.add_flags(root.value, Flags::NNEG) };
         sext(x) if q.is_non_negative(x) => zext.nneg(x);
         sext(v @ trunc(x)) if q.sign_bits(x) > q.bits(x) - q.bits(v) => { c.resize(x, ty, true) };
-        sext(v @ trunc.one(x)) if q.ty(x) == ty && let by = bits - q.bits(v) => ashr.exact(shl(x, by), by);
-        sext(v @ trunc.one(lshr(x, C))) if C.amount() + q.bits(v) == C.bits() => { let top = c.with_int(Opcode::AShr, x, C); c.resize(top, ty, true) };
-        sext(slt(x, 0)) if q.is_int(x) => { let signs = c.with_int(Opcode::AShr, x, sign_index(&c.query(), x)); c.resize(signs, ty, true) };
+        sext(v @ trunc.one(x)) if q.ty(x) == ty && let by = bits - q.bits(v)
+            => ashr.exact(shl(x, by), by);
+        sext(v @ trunc.one(lshr(x, C))) if C.amount() + q.bits(v) == C.bits()
+            => { let top = c.with_int(Opcode::AShr, x, C); c.resize(top, ty, true) };
+        sext(slt(x, 0)) if q.is_int(x)
+            => {
+                let signs = c.with_int(Opcode::AShr, x, sign_index(&c.query(), x));
+                c.resize(signs, ty, true)
+            };
     }
 
     fn other(c: &mut Combiner) {
         sitofp(x) if q.is_non_negative(x) => uitofp.nneg(x);
-        uitofp(x) if !root.flags.contains(Flags::NNEG) && q.is_non_negative(x) => { c.add_flags(root.value, Flags::NNEG) };
-        fptrunc(v @ op:fadd|fsub|fmul|fdiv.one(x, y)) if is_wide_enough(&q, q.ty(v), ty) && let Some((x, y)) = narrow_float(&q, x, ty).zip(narrow_float(&q, y, ty))
+        uitofp(x) if !root.flags.contains(Flags::NNEG) && q.is_non_negative(x)
+            => { c.add_flags(root.value, Flags::NNEG) };
+        fptrunc(v @ op:fadd|fsub|fmul|fdiv.one(x, y))
+            if is_wide_enough(&q, q.ty(v), ty)
+            && let Some((x, y)) = narrow_float(&q, x, ty).zip(narrow_float(&q, y, ty))
             => op.{q.flags(v) - Flags::NINF}(x, y);
         fptrunc(v @ fneg.one(x)) => fneg.{q.flags(v) - Flags::NINF}(fptrunc(x));
         fptrunc(v @ fabs.one(x)) => fabs.{q.flags(v) - Flags::NINF}(fptrunc(x));
-        fptrunc(v @ op:floor|ceil|trunc|rint|nearbyint|round|roundeven.one(fpext(x))) if q.ty(x) == ty && op != Opcode::Trunc => op.{q.flags(v)}(x);
-        fptrunc(v @ sqrt.one(fpext(x))) if q.ty(x) == ty && is_wide_enough(&q, q.ty(v), ty) => sqrt.{q.flags(v)}(x);
-        inttoptr(x) if q.bits(x) != bits && let word = q.cx.with_scalar(ty, Type::int(bits)) => inttoptr({ c.resize(x, word, false) });
-        ptrtoint(x) if q.bits(x) != bits && let word = q.cx.with_scalar(ty, Type::int(q.bits(x))) => {
+        fptrunc(v @ op:floor|ceil|trunc|rint|nearbyint|round|roundeven.one(fpext(x)))
+            if q.ty(x) == ty && op != Opcode::Trunc
+            => op.{q.flags(v)}(x);
+        fptrunc(v @ sqrt.one(fpext(x))) if q.ty(x) == ty && is_wide_enough(&q, q.ty(v), ty)
+            => sqrt.{q.flags(v)}(x);
+        inttoptr(x) if q.bits(x) != bits && let word = q.cx.with_scalar(ty, Type::int(bits))
+            => inttoptr({ c.resize(x, word, false) });
+        ptrtoint(x) if q.bits(x) != bits && let word = q.cx.with_scalar(ty, Type::int(q.bits(x)))
+            => {
             let whole = c.cast_with(Opcode::PtrToInt, NONE, x, word);
             c.resize(whole, ty, false)
         };
-        ptrtoint(x) if q.is_one(x) && let Some(address) = q.address(x) && q.index_type(q.ty(x)) == ty && q.ty(address.base()) == q.ty(x)
-            && (q.is_null(address.base()) || q.term(address.base()).kind == Opcode::IntToPtr) => add({ c.cast_with(Opcode::PtrToInt, NONE, address.base(), ty) }, { c.address_offset(&address, ty) });
-        bitcast(x) if q.cx.element_count(q.ty(x)) == Some(1) && !ty.is_vector() => bitcast({ c.apply(Opcode::ExtractElement, NONE, &[x, c.cx.zero(Type::I64).into()]) });
-        bitcast(op:and|or|xor.one(bitcast.one(x), y)) if q.ty(x) == ty && ty.is_vector() && q.is_int(x) && q.ty(y).is_vector() => op(x, bitcast(y));
-        bitcast(select.one(b, bitcast.one(x), y)) if q.ty(x) == ty && q.ty(b) == Type::I1 && ty.is_vector() == q.ty(y).is_vector() => select(b, x, bitcast(y));
-        bitcast(select.one(b, y, bitcast.one(x))) if q.ty(x) == ty && q.ty(b) == Type::I1 && ty.is_vector() == q.ty(y).is_vector() => select(b, bitcast(y), x);
+        ptrtoint(x)
+            if q.is_one(x) && let Some(address) = q.address(x) && q.index_type(q.ty(x)) == ty
+            && q.ty(address.base()) == q.ty(x)
+            && (q.is_null(address.base()) || q.term(address.base()).kind == Opcode::IntToPtr)
+            => add({ c.cast_with(Opcode::PtrToInt, NONE, address.base(), ty) }, { c.address_offset(&address, ty) });
+        bitcast(x) if q.cx.element_count(q.ty(x)) == Some(1) && !ty.is_vector()
+            => bitcast({ c.apply(Opcode::ExtractElement, NONE, &[x, c.cx.zero(Type::I64).into()]) });
+        bitcast(op:and|or|xor.one(bitcast.one(x), y))
+            if q.ty(x) == ty && ty.is_vector() && q.is_int(x) && q.ty(y).is_vector()
+            => op(x, bitcast(y));
+        bitcast(select.one(b, bitcast.one(x), y))
+            if q.ty(x) == ty && q.ty(b) == Type::I1 && ty.is_vector() == q.ty(y).is_vector()
+            => select(b, x, bitcast(y));
+        bitcast(select.one(b, y, bitcast.one(x)))
+            if q.ty(x) == ty && q.ty(b) == Type::I1 && ty.is_vector() == q.ty(y).is_vector()
+            => select(b, bitcast(y), x);
     }
 }
 

@@ -23,8 +23,10 @@ rules! {
         p:eq|ne(sub(x, z), sub(y, z)) => p(x, y);
         p:eq|ne(xor.one(x, K1), xor(y, K2)) => p(xor(x, xor(K1, K2)), y);
         p:eq|ne(and.one(x, z), and.one(y, z)) => p(and(xor(x, y), z), 0);
-        p:eq|ne(op:lshr|ashr.one(x, C), op:lshr|ashr.one(y, C)) if C.amount() < C.bits() => { Ult.given(p == Eq) }(xor(x, y), { Int::bit(C.bits(), C.amount()) });
-        p:eq|ne(shl.one(x, C), shl.one(y, C)) => p(and(xor(x, y), { Int::ones(C.bits()).lshr(C) }), 0);
+        p:eq|ne(op:lshr|ashr.one(x, C), op:lshr|ashr.one(y, C)) if C.amount() < C.bits()
+            => { Ult.given(p == Eq) }(xor(x, y), { Int::bit(C.bits(), C.amount()) });
+        p:eq|ne(shl.one(x, C), shl.one(y, C))
+            => p(and(xor(x, y), { Int::ones(C.bits()).lshr(C) }), 0);
         p:eq|ne(mul(x, C), mul(y, C)) if C & 1 == 1 => p(x, y);
         p:eq|ne(op:bswap|bitreverse(x), op:bswap|bitreverse(y)) => p(x, y);
         p:eq|ne(and.one(x, C), x) if C.is_mask() => { Ule.given(p == Eq) }(x, C);
@@ -32,9 +34,12 @@ rules! {
         p:eq|ne(and.one(add(x, -1), x), 0) => { Ult.given(p == Eq) }(ctpop(x), 2);
         p:eq|ne(and.one(neg(x), x), x) if q.bits(x) > 1 => { Ult.given(p == Eq) }(ctpop(x), 2);
         p:eq|ne(zext.one(x), and(y, C)) if C == Int::low(C.bits(), q.bits(x)) => p(x, trunc(y, x));
-        p:eq|ne(ashr.one(shl(x, C), C), x) if C != 0 && C.amount() < C.bits() && let half = Int::bit(C.bits(), C.bits() - C.amount() - 1)
+        p:eq|ne(ashr.one(shl(x, C), C), x)
+            if C != 0 && C.amount() < C.bits()
+            && let half = Int::bit(C.bits(), C.bits() - C.amount() - 1)
             => { Ult.given(p == Eq) }(add(x, half), { half + half });
-        p:eq|ne(sext.one(v @ trunc(x)), x) if let half = Int::bit(q.bits(x), q.bits(v) - 1) => { Ult.given(p == Eq) }(add(x, half), { half + half });
+        p:eq|ne(sext.one(v @ trunc(x)), x) if let half = Int::bit(q.bits(x), q.bits(v) - 1)
+            => { Ult.given(p == Eq) }(add(x, half), { half + half });
     }
 
     fn orderings(c: &mut Combiner) {
@@ -42,41 +47,59 @@ rules! {
         p:icmp.fixed(zext(x), zext(y)) if q.ty(x) == q.ty(y) => { p.with_sign(false) }(x, y);
         p:icmp.fixed(sext(x), sext(y)) if q.ty(x) == q.ty(y) => p(x, y);
         p:icmp(sext(x), zext.nneg(y)) if q.ty(x) == q.ty(y) => p(x, y);
-        p:icmp(op:zext|sext.one(x), op:zext|sext(y)) if q.bits(x) < q.bits(y) => { if op == Opcode::ZExt { p.with_sign(false) } else { p } }(op(x, y), y);
+        p:icmp(op:zext|sext.one(x), op:zext|sext(y)) if q.bits(x) < q.bits(y)
+            => { if op == Opcode::ZExt { p.with_sign(false) } else { p } }(op(x, y), y);
         p:icmp.fixed(trunc.nsw(x), trunc.nsw(y)) if q.ty(x) == q.ty(y) => p(x, y);
         p:icmp.fixed(trunc.nuw(x), trunc.nuw(y)) if q.ty(x) == q.ty(y) && !p.is_signed() => p(x, y);
-        p:icmp.fixed(v @ ptrtoint(x), ptrtoint(y)) if q.ty(x) == q.ty(y) && q.bits(v) == q.bits(x) => p(x, y);
+        p:icmp.fixed(v @ ptrtoint(x), ptrtoint(y)) if q.ty(x) == q.ty(y) && q.bits(v) == q.bits(x)
+            => p(x, y);
         p:icmp(v @ add(x, y), x) if q.keeps_order(v, p) => p(y, 0);
         p:icmp(v @ sub(x, y), x) if q.keeps_order(v, p) => p(0, y);
-        p:icmp(a @ add(x, y), b @ add(x, z)) if q.keeps_order(a, p) && q.keeps_order(b, p) => p(y, z);
-        p:icmp(a @ sub(x, z), b @ sub(y, z)) if q.keeps_order(a, p) && q.keeps_order(b, p) => p(x, y);
-        p:icmp(a @ sub(x, y), b @ sub(x, z)) if q.keeps_order(a, p) && q.keeps_order(b, p) => p(z, y);
-        p:icmp(a @ add.one(x, C1), b @ add(y, C2)) if q.keeps_order(a, p) && q.keeps_order(b, p) && !C2.is_negative() && C2.is_less(C1, true)
+        p:icmp(a @ add(x, y), b @ add(x, z)) if q.keeps_order(a, p) && q.keeps_order(b, p)
+            => p(y, z);
+        p:icmp(a @ sub(x, z), b @ sub(y, z)) if q.keeps_order(a, p) && q.keeps_order(b, p)
+            => p(x, y);
+        p:icmp(a @ sub(x, y), b @ sub(x, z)) if q.keeps_order(a, p) && q.keeps_order(b, p)
+            => p(z, y);
+        p:icmp(a @ add.one(x, C1), b @ add(y, C2))
+            if q.keeps_order(a, p) && q.keeps_order(b, p) && !C2.is_negative()
+            && C2.is_less(C1, true)
             => p(add.{q.flags(a) & when(!p.is_equality(), if p.is_signed() { Flags::NSW } else { Flags::NUW })}(x, { C1 - C2 }), y);
         p:sle|sgt(add.nsw(x, 1), y) => { p.other_strictness() }(x, y);
         p:slt|sge(add.nsw(x, -1), y) => { p.other_strictness() }(x, y);
         p:ule|ugt(add.nuw(x, 1), y) => { p.other_strictness() }(x, y);
         p:ult|uge(add(x, C), x) if C != 0 => { Ugt.given(p == Ult) }(x, { !C });
         p:ugt|ule(add(x, C), x) if C != 0 => { Ult.given(p == Ugt) }(x, { -C });
-        p:slt|sge(add(x, C), x) if C != 0 => { Sgt.given(p == Slt) }(x, { Int::signed_max(C.bits()) - C });
+        p:slt|sge(add(x, C), x) if C != 0
+            => { Sgt.given(p == Slt) }(x, { Int::signed_max(C.bits()) - C });
         p:ugt|ule(sub(x, y), x) => p(y, x);
-        p:icmp(a @ shl(x, z), b @ shl(y, z)) if let both = q.flags(a) & q.flags(b) && (both.contains(Flags::NSW) || both.contains(Flags::NUW) && !p.is_signed()) => p(x, y);
+        p:icmp(a @ shl(x, z), b @ shl(y, z))
+            if let both = q.flags(a) & q.flags(b)
+            && (both.contains(Flags::NSW) || both.contains(Flags::NUW) && !p.is_signed())
+            => p(x, y);
         p:icmp(ashr.exact(x, z), ashr.exact(y, z)) => p(x, y);
         p:icmp(op:lshr|udiv.exact(x, z), op:lshr|udiv.exact(y, z)) if !p.is_signed() => p(x, y);
         p:icmp(sdiv.exact(x, C), sdiv.exact(y, C)) if !C.is_negative() => p(x, y);
-        p:icmp(mul.nsw(x, C), mul.nsw(y, C)) if C != 0 && !p.is_unsigned() => { if C.is_negative() { p.swapped() } else { p } }(x, y);
+        p:icmp(mul.nsw(x, C), mul.nsw(y, C)) if C != 0 && !p.is_unsigned()
+            => { if C.is_negative() { p.swapped() } else { p } }(x, y);
         p:icmp(mul.nuw(x, C), mul.nuw(y, C)) if C != 0 && !p.is_signed() => p(x, y);
         p:icmp(xor(x, MIN), xor(y, MIN)) => { p.with_sign(!p.is_signed()) }(x, y);
         p:ule|ugt(v @ or(x, _), x) => { Eq.given(p == Ule) }(v, x);
         p:uge|ult(v @ and(x, _), x) => { Eq.given(p == Uge) }(v, x);
-        p:icmp(op:smin|smax|umin|umax(x, y), x) if let Some(picks) = op.picks_by() && (p.is_equality() || p.is_signed() == picks.is_signed())
+        p:icmp(op:smin|smax|umin|umax(x, y), x)
+            if let Some(picks) = op.picks_by()
+            && (p.is_equality() || p.is_signed() == picks.is_signed())
             => { picks.other_strictness().given(p.accepts_equal()) }(x, y);
     }
 
     fn pointers(c: &mut Combiner) {
         p:icmp(v @ inttoptr(x), 0) if q.bits(v) == q.bits(x) => p(x, 0);
-        p:icmp.fixed(v @ inttoptr(x), inttoptr(y)) if q.ty(x) == q.ty(y) && q.bits(v) == q.bits(x) => p(x, y);
-        p:eq|ne(x, 0) if let Some(address) = q.address(x) && address.is_in_bounds() && q.ty(address.base()) == q.ty(x) && !q.null_is_valid(q.ty(x)) => p({ address.base() }, 0);
+        p:icmp.fixed(v @ inttoptr(x), inttoptr(y)) if q.ty(x) == q.ty(y) && q.bits(v) == q.bits(x)
+            => p(x, y);
+        p:eq|ne(x, 0)
+            if let Some(address) = q.address(x) && address.is_in_bounds()
+            && q.ty(address.base()) == q.ty(x) && !q.null_is_valid(q.ty(x))
+            => p({ address.base() }, 0);
         p:icmp(x, y) if !p.is_signed() => { c.compare_addresses(p, x, y) };
     }
 }

@@ -8,37 +8,74 @@ use litkit_values::Step;
 rules! {
     pub(crate) fn compare(c: &mut Combiner, region: Range) {
         eq|ne(_, _) => { equality(c, root) };
-        icmp(v @ op:zext|sext(x), _) if let Some(part) = Range::full(q.bits(x)).resize(q.bits(v), op == Opcode::SExt).exact_intersection(region) => { c.test_range(x, part.zext(q.bits(x))) };
-        icmp(v @ sext(x), _) if let Some(part) = Range::full(q.bits(x)).resize(q.bits(v), true).exact_intersection(region.inverse()) => { c.test_range(x, part.zext(q.bits(x)).inverse()) };
-        p:icmp(trunc.nsw(x), C) if c.may_resize(q.ty(root.args[0]), q.ty(x)) => p(x, { C.sext(q.bits(x)) });
-        p:icmp(trunc.nuw(x), C) if !p.is_signed() && c.may_resize(q.ty(root.args[0]), q.ty(x)) => p(x, { C.zext(q.bits(x)) });
-        p:icmp(trunc(lshr|ashr(x, C1)), C2) if C1.amount() + C2.bits() == C1.bits() && let Some(is_negative) = p.sign_test(C2) => { Slt.given(is_negative) }(x, 0);
+        icmp(v @ op:zext|sext(x), _)
+            if let Some(part) = Range::full(q.bits(x)).resize(q.bits(v), op == Opcode::SExt).exact_intersection(region)
+            => { c.test_range(x, part.zext(q.bits(x))) };
+        icmp(v @ sext(x), _)
+            if let Some(part) = Range::full(q.bits(x)).resize(q.bits(v), true).exact_intersection(region.inverse())
+            => { c.test_range(x, part.zext(q.bits(x)).inverse()) };
+        p:icmp(trunc.nsw(x), C) if c.may_resize(q.ty(root.args[0]), q.ty(x))
+            => p(x, { C.sext(q.bits(x)) });
+        p:icmp(trunc.nuw(x), C) if !p.is_signed() && c.may_resize(q.ty(root.args[0]), q.ty(x))
+            => p(x, { C.zext(q.bits(x)) });
+        p:icmp(trunc(lshr|ashr(x, C1)), C2)
+            if C1.amount() + C2.bits() == C1.bits() && let Some(is_negative) = p.sign_test(C2)
+            => { Slt.given(is_negative) }(x, 0);
         p:icmp(v @ ptrtoint(x), 0) if q.bits(v) == q.bits(x) => p(x, 0);
         p:icmp(not(x), C) => { p.swapped() }(x, { !C });
-        icmp(xor(x, MIN), C) if let moved = region.offset(Int::signed_min(C.bits())) && moved.as_comparison().2 == 0 => { c.test_range(x, moved) };
-        p:icmp(xor(x, C1), C2) if p.sign_test(C2).is_some() => { p.given(!C1.is_negative()) }(x, C2);
-        p:icmp(v @ add(x, C1), C2) if q.keeps_order(v, p) => p(x, { C2.checked_sub(C1, p.is_signed()) });
-        icmp(add(x, C), _) if region.offset(-C).as_comparison().2 == 0 => { c.test_range(x, region.offset(-C)) };
-        ult(add.one(x, C1), C2) if C2.is_power_of_two() && C1 & (C2 - 1) == 0 => eq(and(x, { -C2 }), { -C1 });
+        icmp(xor(x, MIN), C)
+            if let moved = region.offset(Int::signed_min(C.bits())) && moved.as_comparison().2 == 0
+            => { c.test_range(x, moved) };
+        p:icmp(xor(x, C1), C2) if p.sign_test(C2).is_some()
+            => { p.given(!C1.is_negative()) }(x, C2);
+        p:icmp(v @ add(x, C1), C2) if q.keeps_order(v, p)
+            => p(x, { C2.checked_sub(C1, p.is_signed()) });
+        icmp(add(x, C), _) if region.offset(-C).as_comparison().2 == 0
+            => { c.test_range(x, region.offset(-C)) };
+        ult(add.one(x, C1), C2) if C2.is_power_of_two() && C1 & (C2 - 1) == 0
+            => eq(and(x, { -C2 }), { -C1 });
         ugt(add.one(x, C1), C2) if C2.is_mask() && C1 & C2 == 0 => ne(and(x, { !C2 }), { -C1 });
         ugt(add.one(x, C1), C2) => ult(add(x, { C1 - C2 - 1 }), { !C2 });
-        p:icmp(v @ sub(C1, x), C2) if q.keeps_order(v, p) => { p.swapped() }(x, { C1.checked_sub(C2, p.is_signed()) });
+        p:icmp(v @ sub(C1, x), C2) if q.keeps_order(v, p)
+            => { p.swapped() }(x, { C1.checked_sub(C2, p.is_signed()) });
         p:slt|sgt(sub.nsw.one(x, y), 0) => p(x, y);
         sgt(sub.nsw.one(x, y), -1) => sge(x, y);
         slt(sub.nsw.one(x, y), 1) => sle(x, y);
         p:icmp(sub.one(C1, x), C2) => { p.swapped() }(add(x, { !C1 }), { !C2 });
-        p:icmp(v @ op:lshr|ashr|udiv|sdiv(x, C), _) if !p.is_equality() || q.is_one(v) || q.flags(v).contains(Flags::EXACT) => { c.test_dividend(op, q.flags(v), x, C, region) };
-        p:icmp(v @ op:mul|shl(x, C), _) if let Some(factor) = exact_factor(&q, v, p, C) => { c.test_factor(x, factor, region, p.is_signed() || p.is_equality() && q.flags(v).contains(Flags::NSW)) };
-        p:icmp(shl.one(x, C1), C2) if C1.amount() < C1.bits() && let Some(is_negative) = p.sign_test(C2) => { Ne.given(is_negative) }(and(x, { Int::signed_min(C1.bits()).lshr(C1) }), 0);
-        p:ult|ugt(shl(1, y), C) if C != 0 => p(y, { if p == Ult { (C - 1).active_bits() } else { C.active_bits() - 1 } });
+        p:icmp(v @ op:lshr|ashr|udiv|sdiv(x, C), _)
+            if !p.is_equality() || q.is_one(v) || q.flags(v).contains(Flags::EXACT)
+            => { c.test_dividend(op, q.flags(v), x, C, region) };
+        p:icmp(v @ op:mul|shl(x, C), _) if let Some(factor) = exact_factor(&q, v, p, C)
+            => {
+                c.test_factor(x, factor, region, p.is_signed() || p.is_equality() && q.flags(v).contains(Flags::NSW))
+            };
+        p:icmp(shl.one(x, C1), C2)
+            if C1.amount() < C1.bits() && let Some(is_negative) = p.sign_test(C2)
+            => { Ne.given(is_negative) }(and(x, { Int::signed_min(C1.bits()).lshr(C1) }), 0);
+        p:ult|ugt(shl(1, y), C) if C != 0
+            => p(y, { if p == Ult { (C - 1).active_bits() } else { C.active_bits() - 1 } });
         ult(shl.one(x, C1), C2) if C2.is_power_of_two() => eq(and(x, { (-C2).lshr(C1) }), 0);
-        p:icmp(op:smin|smax|umin|umax(x, C1), C2) if let Some(picks) = op.picks_by() && let kept = Range::allowed(picks, C1) => {
-            let passing = if region.contains(C1) { region.exact_union(kept.inverse()) } else { region.exact_intersection(kept) };
-            passing.filter(|range| range.is_empty() || range.is_full() || range.as_comparison().2 == 0).map(|range| c.test_range(x, range))
+        p:icmp(op:smin|smax|umin|umax(x, C1), C2)
+            if let Some(picks) = op.picks_by() && let kept = Range::allowed(picks, C1)
+            => {
+            let passing =
+            if region.contains(C1) { region.exact_union(kept.inverse()) } else { region.exact_intersection(kept) };
+            passing
+                .filter(|range| range.is_empty() || range.is_full() || range.as_comparison().2 == 0)
+                    .map(|range| c.test_range(x, range))
         };
-        icmp(op:scmp|ucmp(x, y), C) if let outcomes = [0, 1, -1].map(|result| u8::from(region.contains(Int::of(C.bits(), result)))) && let like = Ult.with_sign(op == Intrinsic::Scmp)
-            => { c.with_outcomes(like, like, outcomes[0] | outcomes[1] << 1 | outcomes[2] << 2, x, y) };
-        p:slt|sgt(bitcast(sitofp(x)), C) if q.ty(x).is_vector() == ty.is_vector() && q.cx.vector_len(q.ty(x)) == q.cx.vector_len(ty) && let Some(is_negative) = p.sign_test(C) => { Slt.given(is_negative) }(x, 0);
+        icmp(op:scmp|ucmp(x, y), C)
+            if let outcomes = [0, 1, -1]
+                .map(|result| u8::from(region.contains(Int::of(C.bits(), result))))
+            && let like = Ult.with_sign(op == Intrinsic::Scmp)
+            => {
+                c.with_outcomes(like, like, outcomes[0] | outcomes[1] << 1 | outcomes[2] << 2, x, y)
+            };
+        p:slt|sgt(bitcast(sitofp(x)), C)
+            if q.ty(x).is_vector() == ty.is_vector()
+            && q.cx.vector_len(q.ty(x)) == q.cx.vector_len(ty)
+            && let Some(is_negative) = p.sign_test(C)
+            => { Slt.given(is_negative) }(x, 0);
         icmp(v @ load(_), _) => { c.test_table_index(v, region) };
     }
 
@@ -50,36 +87,64 @@ rules! {
         p:eq|ne(add(x, neg(y)), 0) => p(x, y);
         p:eq|ne(or.disjoint(x, C1), C2) => p(x, { C1 ^ C2 });
         p:eq|ne(or.one(x, C1), C2) if C1.is_subset_of(C2) => p(and(x, { !C1 }), { C1 ^ C2 });
-        p:eq|ne(or.one(xor.one(x, y), xor.one(z, w)), 0) => { if p == Eq { Opcode::And } else { Opcode::Or } }(p(x, y), p(z, w));
+        p:eq|ne(or.one(xor.one(x, y), xor.one(z, w)), 0)
+            => { if p == Eq { Opcode::And } else { Opcode::Or } }(p(x, y), p(z, w));
         p:eq|ne(v @ and(_, C), C) if C.is_power_of_two() => { p.inverse() }(v, 0);
         p:eq|ne(and(x, MIN), 0) => { Slt.given(p == Ne) }(x, 0);
         p:eq|ne(and.one(x, C), 0) if (-C).is_power_of_two() => { Ult.given(p == Eq) }(x, { -C });
         p:eq|ne(and.one(x, C), C) if (-C).is_power_of_two() => { Uge.given(p == Eq) }(x, C);
-        p:eq|ne(and.one(lshr.one(x, C), C1), C2) if C1.leading_zeros() >= C.amount() && C2.is_subset_of(C1) => p(and(x, { C1.shl(C) }), { C2.shl(C) });
-        p:eq|ne(and.one(shl.one(x, C), C1), C2) if C1.trailing_zeros() >= C.amount() && C2.is_subset_of(C1) => p(and(x, { C1.lshr(C) }), { C2.lshr(C) });
-        p:eq|ne(and.one(lshr.one(x, y), K), 0) if x.as_constant().is_none() && y.as_constant().is_none() => p(and(shl(K, y), x), 0);
-        p:eq|ne(and.one(trunc.one(x), C1), C2) if !ty.is_vector() && q.is_int(x) => p(and(x, { C1.zext(q.bits(x)) }), { C2.zext(q.bits(x)) });
-        p:eq|ne(v @ trunc.one(x), C) if C.bits() > 1 && q.is_int(x) && c.may_resize(q.ty(v), q.ty(x)) && q.flags(v).is_empty() => p(and(x, { Int::low(q.bits(x), C.bits()) }), { C.zext(q.bits(x)) });
+        p:eq|ne(and.one(lshr.one(x, C), C1), C2)
+            if C1.leading_zeros() >= C.amount() && C2.is_subset_of(C1)
+            => p(and(x, { C1.shl(C) }), { C2.shl(C) });
+        p:eq|ne(and.one(shl.one(x, C), C1), C2)
+            if C1.trailing_zeros() >= C.amount() && C2.is_subset_of(C1)
+            => p(and(x, { C1.lshr(C) }), { C2.lshr(C) });
+        p:eq|ne(and.one(lshr.one(x, y), K), 0)
+            if x.as_constant().is_none() && y.as_constant().is_none()
+            => p(and(shl(K, y), x), 0);
+        p:eq|ne(and.one(trunc.one(x), C1), C2) if !ty.is_vector() && q.is_int(x)
+            => p(and(x, { C1.zext(q.bits(x)) }), { C2.zext(q.bits(x)) });
+        p:eq|ne(v @ trunc.one(x), C)
+            if C.bits() > 1 && q.is_int(x) && c.may_resize(q.ty(v), q.ty(x))
+            && q.flags(v).is_empty()
+            => p(and(x, { Int::low(q.bits(x), C.bits()) }), { C.zext(q.bits(x)) });
         p:eq|ne(v @ shl(x, _), 0) if q.flags(v).intersects(NO_WRAP) => p(x, 0);
-        p:eq|ne(v @ shl.one(x, C1), C2) if q.flags(v).is_empty() && C2.trailing_zeros() >= C1.amount() => p(and(x, { Int::ones(C1.bits()).lshr(C1) }), { C2.lshr(C1) });
-        p:eq|ne(shl(C1, y), C2) if C2 != 0 && let Some(by) = C2.trailing_zeros().checked_sub(C1.trailing_zeros()) && C1.shl(by) == C2 => p(y, by);
-        p:eq|ne(lshr(C1, y), C2) if C2 != 0 && let Some(by) = C2.leading_zeros().checked_sub(C1.leading_zeros()) && C1.lshr(by) == C2 => p(y, by);
-        p:eq|ne(shl(C, y), 0) if C.trailing_zeros() > 0 => { Uge.given(p == Eq) }(y, { C.bits() - C.trailing_zeros() });
-        p:eq|ne(lshr(C, y), 0) if C != 0 && !C.is_negative() => { Uge.given(p == Eq) }(y, { C.active_bits() });
+        p:eq|ne(v @ shl.one(x, C1), C2)
+            if q.flags(v).is_empty() && C2.trailing_zeros() >= C1.amount()
+            => p(and(x, { Int::ones(C1.bits()).lshr(C1) }), { C2.lshr(C1) });
+        p:eq|ne(shl(C1, y), C2)
+            if C2 != 0 && let Some(by) = C2.trailing_zeros().checked_sub(C1.trailing_zeros())
+            && C1.shl(by) == C2
+            => p(y, by);
+        p:eq|ne(lshr(C1, y), C2)
+            if C2 != 0 && let Some(by) = C2.leading_zeros().checked_sub(C1.leading_zeros())
+            && C1.lshr(by) == C2
+            => p(y, by);
+        p:eq|ne(shl(C, y), 0) if C.trailing_zeros() > 0
+            => { Uge.given(p == Eq) }(y, { C.bits() - C.trailing_zeros() });
+        p:eq|ne(lshr(C, y), 0) if C != 0 && !C.is_negative()
+            => { Uge.given(p == Eq) }(y, { C.active_bits() });
         p:eq|ne(lshr|ashr|udiv|sdiv.exact(x, _), 0) => p(x, 0);
-        p:eq|ne(lshr(x, C), 0) if C.amount() < C.bits() => { Ult.given(p == Eq) }(x, { Int::bit(C.bits(), C.amount()) });
-        p:eq|ne(lshr.one(x, C1), C2) if C2 != 0 && C2.leading_zeros() >= C1.amount() && !q.flags(root.args[0]).contains(Flags::EXACT) => p(and(x, { Int::ones(C1.bits()).shl(C1) }), { C2.shl(C1) });
+        p:eq|ne(lshr(x, C), 0) if C.amount() < C.bits()
+            => { Ult.given(p == Eq) }(x, { Int::bit(C.bits(), C.amount()) });
+        p:eq|ne(lshr.one(x, C1), C2)
+            if C2 != 0 && C2.leading_zeros() >= C1.amount()
+            && !q.flags(root.args[0]).contains(Flags::EXACT)
+            => p(and(x, { Int::ones(C1.bits()).shl(C1) }), { C2.shl(C1) });
         p:eq|ne(udiv(x, y), 0) => { Ugt.given(p == Eq) }(y, x);
         p:eq|ne(mul(x, C), 0) if C & 1 == 1 => p(x, 0);
-        p:eq|ne(srem.one(x, C), 0) if C.is_power_of_two() && !C.is_negative() => p(and(x, { C - 1 }), 0);
+        p:eq|ne(srem.one(x, C), 0) if C.is_power_of_two() && !C.is_negative()
+            => p(and(x, { C - 1 }), 0);
         p:eq|ne(bswap(x), C) => p(x, { C.swap_bytes() });
         p:eq|ne(bitreverse(x), C) => p(x, { C.reverse_bits() });
         p:eq|ne(ctpop|abs(x), 0) => p(x, 0);
         p:eq|ne(abs(x), MIN) => p(x, MIN);
         p:eq|ne(ctpop(x), C) if C.amount() == C.bits() => p(x, -1);
         p:eq|ne(ctlz|cttz(x), C) if C.amount() == C.bits() => p(x, 0);
-        p:eq|ne(cttz.one(x), C) if C.amount() < C.bits() => p(and(x, { Int::low(C.bits(), C.amount() + 1) }), { Int::bit(C.bits(), C.amount()) });
-        p:eq|ne(ctlz.one(x), C) if C.amount() < C.bits() => p(and(x, { Int::high(C.bits(), C.amount() + 1) }), { Int::signed_min(C.bits()).lshr(C) });
+        p:eq|ne(cttz.one(x), C) if C.amount() < C.bits()
+            => p(and(x, { Int::low(C.bits(), C.amount() + 1) }), { Int::bit(C.bits(), C.amount()) });
+        p:eq|ne(ctlz.one(x), C) if C.amount() < C.bits()
+            => p(and(x, { Int::high(C.bits(), C.amount() + 1) }), { Int::signed_min(C.bits()).lshr(C) });
         p:eq|ne(fshl|fshr(x, x, _), C) if C == 0 || C == -1 => p(x, C);
         p:eq|ne(umax|uadd_sat.one(x, y), 0) => p(or(x, y), 0);
         p:eq|ne(usub_sat(x, y), 0) => { Ule.given(p == Eq) }(x, y);

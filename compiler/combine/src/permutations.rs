@@ -7,11 +7,19 @@ type Bytes = [Option<u8>; 16];
 
 rules! {
     fn funnel(c: &mut Combiner) {
-        or(shl.one(x, C1), lshr.one(y, C2)) if C1.amount() + C2.amount() == bits && C1 != 0 && C2 != 0 => fshl(x, y, C1);
-        or(shl.one(x, n), lshr.one(y, sub.one(C, n))) if C.amount() == bits && (x == y || q.range(n).max(false).amount() < bits) => fshl(x, y, n);
-        or(shl.one(x, sub.one(C, n)), lshr.one(y, n)) if C.amount() == bits && (x == y || q.range(n).max(false).amount() < bits) => fshr(x, y, n);
-        or(shl.one(x, n), lshr.one(x, m)) if let Some(by) = opposite_amounts(&q, n, m) => fshl(x, x, by);
-        or(shl.one(x, m), lshr.one(x, n)) if let Some(by) = opposite_amounts(&q, n, m) => fshr(x, x, by);
+        or(shl.one(x, C1), lshr.one(y, C2))
+            if C1.amount() + C2.amount() == bits && C1 != 0 && C2 != 0
+            => fshl(x, y, C1);
+        or(shl.one(x, n), lshr.one(y, sub.one(C, n)))
+            if C.amount() == bits && (x == y || q.range(n).max(false).amount() < bits)
+            => fshl(x, y, n);
+        or(shl.one(x, sub.one(C, n)), lshr.one(y, n))
+            if C.amount() == bits && (x == y || q.range(n).max(false).amount() < bits)
+            => fshr(x, y, n);
+        or(shl.one(x, n), lshr.one(x, m)) if let Some(by) = opposite_amounts(&q, n, m)
+            => fshl(x, x, by);
+        or(shl.one(x, m), lshr.one(x, n)) if let Some(by) = opposite_amounts(&q, n, m)
+            => fshr(x, x, by);
     }
 }
 

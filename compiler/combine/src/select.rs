@@ -27,20 +27,28 @@ rules! {
         select(b, -1, 0) => sext(b);
         select(b, 0, 1) => zext(not(b));
         select(b, 0, -1) => sext(not(b));
-        select(p:eq|ne(v @ and(_, C), 0), C1, C2) if C.is_power_of_two() && C.bits() == bits && C1 ^ C2 == C => xor(v, { if p == Eq { C1 } else { C2 } });
-        select(p:eq|ne.one(v @ and(_, C), 0), C1, C2) if C.is_power_of_two() && let (if_clear, if_set) = if p == Eq { (C1, C2) } else { (C2, C1) } && if_clear == 0 && if_set.is_power_of_two()
+        select(p:eq|ne(v @ and(_, C), 0), C1, C2)
+            if C.is_power_of_two() && C.bits() == bits && C1 ^ C2 == C
+            => xor(v, { if p == Eq { C1 } else { C2 } });
+        select(p:eq|ne.one(v @ and(_, C), 0), C1, C2)
+            if C.is_power_of_two() && let (if_clear, if_set) =
+            if p == Eq { (C1, C2) } else { (C2, C1) } && if_clear == 0 && if_set.is_power_of_two()
             => { c.moved_bit(v, C.trailing_zeros(), if_set.trailing_zeros(), ty) };
     }
 
     fn compared(c: &mut Combiner) {
         select(p:icmp(x, y), x, y) if !p.is_equality() && q.is_int(x) => { Kind::picking(p) }(x, y);
         select(p:icmp(x, C1), x, C2) if let Some(kind) = clamping(p, C1, C2) => { kind }(x, C2);
-        select(p:icmp(x, C1), C2, x) if let Some(kind) = clamping(p.inverse(), C1, C2) => { kind }(x, C2);
-        select(p:icmp(x, C), n @ neg(x), x) if splits_at_zero(p, C) => abs(x, { q.flags(n).contains(Flags::NSW) });
-        select(p:icmp(x, C), x, n @ neg(x)) if splits_at_zero(p.inverse(), C) => abs(x, { q.flags(n).contains(Flags::NSW) });
+        select(p:icmp(x, C1), C2, x) if let Some(kind) = clamping(p.inverse(), C1, C2)
+            => { kind }(x, C2);
+        select(p:icmp(x, C), n @ neg(x), x) if splits_at_zero(p, C)
+            => abs(x, { q.flags(n).contains(Flags::NSW) });
+        select(p:icmp(x, C), x, n @ neg(x)) if splits_at_zero(p.inverse(), C)
+            => abs(x, { q.flags(n).contains(Flags::NSW) });
         select(p:icmp(x, C), x, neg.one(x)) if splits_at_zero(p, C) => neg(abs(x, false));
         select(p:icmp(x, C), neg.one(x), x) if splits_at_zero(p.inverse(), C) => neg(abs(x, false));
-        select(sgt|sge(x, y), d @ sub.nsw(x, y), sub.nsw(y, x)) if !q.flags(d).contains(Flags::NUW) => abs(d, true);
+        select(sgt|sge(x, y), d @ sub.nsw(x, y), sub.nsw(y, x)) if !q.flags(d).contains(Flags::NUW)
+            => abs(d, true);
         select(ugt|uge(x, y), sub(x, y), 0) => usub_sat(x, y);
         select(ult|ule(x, y), 0, sub(x, y)) => usub_sat(x, y);
         select(ugt(x, C1), add(x, C2), 0) if C1 == -C2 || C1 + 1 == -C2 => usub_sat(x, { -C2 });
@@ -48,46 +56,81 @@ rules! {
         select(ult(s @ add(x, y), x), -1, s) => uadd_sat(x, y);
         select(ult|ule(not(x), y), -1, add(x, y)) => uadd_sat(x, y);
         select(eq(x, 0), C, op:ctlz|cttz(x, _)) if C.amount() == bits => op(x, false);
-        select(eq(x, 0), C, op1:zext|trunc(op:ctlz|cttz(x, _))) if C.amount() == q.bits(x) => op1(op(x, false));
-        select(eq(x, K), x, _) if q.is_int(x) && q.is_well_defined(K) && let Some(inst) = root.value.as_inst() => { c.set_operand(inst, 1, K) };
-        select(ne(x, K), _, x) if q.is_int(x) && q.is_well_defined(K) && let Some(inst) = root.value.as_inst() => { c.set_operand(inst, 2, K) };
-        select(eq(v @ and(_, C), 0), y, op:or|xor.one(y, C)) if C.is_power_of_two() && q.ty(v) == ty => op(y, v);
-        select(eq(n, 0), x, or.one(shl.one(x, n), lshr.one(x, sub(C, n)))) if C.amount() == bits => fshl(x, x, n);
-        select(p:slt|ult(x, y), -1, zext(ne(x, y))) if bits > 1 && q.is_int(x) => { if p == Slt { Intrinsic::Scmp } else { Intrinsic::Ucmp } }(x, y);
-        select(p:slt|ult(x, y), -1, zext(p1:sgt|ugt(x, y))) if bits > 1 && q.is_int(x) && p1 == p.swapped() => { if p == Slt { Intrinsic::Scmp } else { Intrinsic::Ucmp } }(x, y);
-        select(p:slt|ult(x, C), K, op:smin|umin.one(x, C2)) if op.picks_by() == Some(p) && q.int(K) == Some(C) && C.compare(p, C2) => { Kind::picking(p.swapped()) }({ root.args[2] }, C);
-        select(p:sgt|ugt(x, C), K, op:smax|umax.one(x, C2)) if op.picks_by() == Some(p) && q.int(K) == Some(C) && C.compare(p, C2) => { Kind::picking(p.swapped()) }({ root.args[2] }, C);
+        select(eq(x, 0), C, op1:zext|trunc(op:ctlz|cttz(x, _))) if C.amount() == q.bits(x)
+            => op1(op(x, false));
+        select(eq(x, K), x, _)
+            if q.is_int(x) && q.is_well_defined(K) && let Some(inst) = root.value.as_inst()
+            => { c.set_operand(inst, 1, K) };
+        select(ne(x, K), _, x)
+            if q.is_int(x) && q.is_well_defined(K) && let Some(inst) = root.value.as_inst()
+            => { c.set_operand(inst, 2, K) };
+        select(eq(v @ and(_, C), 0), y, op:or|xor.one(y, C)) if C.is_power_of_two() && q.ty(v) == ty
+            => op(y, v);
+        select(eq(n, 0), x, or.one(shl.one(x, n), lshr.one(x, sub(C, n)))) if C.amount() == bits
+            => fshl(x, x, n);
+        select(p:slt|ult(x, y), -1, zext(ne(x, y))) if bits > 1 && q.is_int(x)
+            => { if p == Slt { Intrinsic::Scmp } else { Intrinsic::Ucmp } }(x, y);
+        select(p:slt|ult(x, y), -1, zext(p1:sgt|ugt(x, y)))
+            if bits > 1 && q.is_int(x) && p1 == p.swapped()
+            => { if p == Slt { Intrinsic::Scmp } else { Intrinsic::Ucmp } }(x, y);
+        select(p:slt|ult(x, C), K, op:smin|umin.one(x, C2))
+            if op.picks_by() == Some(p) && q.int(K) == Some(C) && C.compare(p, C2)
+            => { Kind::picking(p.swapped()) }({ root.args[2] }, C);
+        select(p:sgt|ugt(x, C), K, op:smax|umax.one(x, C2))
+            if op.picks_by() == Some(p) && q.int(K) == Some(C) && C.compare(p, C2)
+            => { Kind::picking(p.swapped()) }({ root.args[2] }, C);
     }
 
     /// Both arms do the same, or one arm is made of the other.
     fn arms(c: &mut Combiner) {
-        select(b, select(b2, x, y), _) if let Some(holds) = q.implies(b, true, b2) && let Some(inst) = root.value.as_inst() => { c.set_operand(inst, 1, if holds { x } else { y }) };
-        select(b, _, select(b2, x, y)) if let Some(holds) = q.implies(b, false, b2) && let Some(inst) = root.value.as_inst() => { c.set_operand(inst, 2, if holds { x } else { y }) };
-        select(b, select.one(b2, x, y), y) if q.ty(b) == q.ty(b2) && bits != 1 => select(select(b, b2, false), x, y);
-        select(b, x, select.one(b2, x, y)) if q.ty(b) == q.ty(b2) && bits != 1 => select(select(b, true, b2), x, y);
+        select(b, select(b2, x, y), _)
+            if let Some(holds) = q.implies(b, true, b2) && let Some(inst) = root.value.as_inst()
+            => { c.set_operand(inst, 1, if holds { x } else { y }) };
+        select(b, _, select(b2, x, y))
+            if let Some(holds) = q.implies(b, false, b2) && let Some(inst) = root.value.as_inst()
+            => { c.set_operand(inst, 2, if holds { x } else { y }) };
+        select(b, select.one(b2, x, y), y) if q.ty(b) == q.ty(b2) && bits != 1
+            => select(select(b, b2, false), x, y);
+        select(b, x, select.one(b2, x, y)) if q.ty(b) == q.ty(b2) && bits != 1
+            => select(select(b, true, b2), x, y);
         select(land(b1, b2), x, select(b2, x, y)) => { root.args[2] };
         select(b, zext(b), y) => select(b, 1, y);
         select(b, x, zext|sext(b)) => select(b, x, 0);
-        select(b, t @ op:zext|sext|trunc|fpext|fptrunc|sitofp|uitofp|ptrtoint|inttoptr.one(x), e @ op:zext|sext|trunc|fpext|fptrunc|sitofp|uitofp|ptrtoint|inttoptr.one(y)) if q.ty(x) == q.ty(y)
+        select(b, t @ op:zext|sext|trunc|fpext|fptrunc|sitofp|uitofp|ptrtoint|inttoptr.one(x), e @ op:zext|sext|trunc|fpext|fptrunc|sitofp|uitofp|ptrtoint|inttoptr.one(y))
+            if q.ty(x) == q.ty(y)
             => op.{q.flags(t) & q.flags(e)}({ c.select_like(root.value, b, x, y) });
-        select(b, t @ op:fneg|fabs.one(x), e @ op:fneg|fabs(y)) => op.{q.flags(t) & q.flags(e)}({ c.select_like(root.value, b, x, y) });
+        select(b, t @ op:fneg|fabs.one(x), e @ op:fneg|fabs(y))
+            => op.{q.flags(t) & q.flags(e)}({ c.select_like(root.value, b, x, y) });
         select(b, t @ op:add|mul|and|or|xor|fadd|fmul|smin|smax|umin|umax.one(x, y), e @ op:add|mul|and|or|xor|fadd|fmul|smin|smax|umin|umax.one(x, z))
             => op.{q.flags(t) & q.flags(e)}(x, { c.select_like(root.value, b, y, z) });
-        select(b, t @ op:sub|shl|lshr|ashr|fsub|fdiv.one(x, y), e @ op:sub|shl|lshr|ashr|fsub|fdiv.one(x, z)) => op.{q.flags(t) & q.flags(e)}(x, { c.select_like(root.value, b, y, z) });
-        select(b, t @ op:sub|shl|lshr|ashr|fsub|fdiv|udiv|urem.one(y, x), e @ op:sub|shl|lshr|ashr|fsub|fdiv|udiv|urem.one(z, x)) => op.{q.flags(t) & q.flags(e)}({ c.select_like(root.value, b, y, z) }, x);
+        select(b, t @ op:sub|shl|lshr|ashr|fsub|fdiv.one(x, y), e @ op:sub|shl|lshr|ashr|fsub|fdiv.one(x, z))
+            => op.{q.flags(t) & q.flags(e)}(x, { c.select_like(root.value, b, y, z) });
+        select(b, t @ op:sub|shl|lshr|ashr|fsub|fdiv|udiv|urem.one(y, x), e @ op:sub|shl|lshr|ashr|fsub|fdiv|udiv|urem.one(z, x))
+            => op.{q.flags(t) & q.flags(e)}({ c.select_like(root.value, b, y, z) }, x);
         select(b, add.one(x, y), sub.one(x, z)) => add(x, select(b, y, neg(z)));
         select(b, sub.one(x, z), add.one(x, y)) => add(x, select(b, neg(z), y));
-        select(b, v @ op:add|or|xor.one(x, y), x) if is_cheap_choice(&q, x, y) => op.{q.flags(v)}(x, { c.select_like(root.value, b, y, c.cx.zero(ty).into()) });
-        select(b, x, v @ op:add|or|xor.one(x, y)) if is_cheap_choice(&q, x, y) => op.{q.flags(v)}(x, { c.select_like(root.value, b, c.cx.zero(ty).into(), y) });
-        select(b, v @ op:sub|shl|lshr|ashr.one(x, y), x) if is_cheap_choice(&q, x, y) => op.{q.flags(v)}(x, { c.select_like(root.value, b, y, c.cx.zero(ty).into()) });
-        select(b, x, v @ op:sub|shl|lshr|ashr.one(x, y)) if is_cheap_choice(&q, x, y) => op.{q.flags(v)}(x, { c.select_like(root.value, b, c.cx.zero(ty).into(), y) });
-        select(b, op:zext|sext.one(x), C) if is_compared_in(&q, b, x) && let Some(narrow) = C.narrowed(q.bits(x), op == Opcode::SExt) => op({ c.select_like(root.value, b, x, c.query().constant(ty, narrow)) });
-        select(b, C, op:zext|sext.one(x)) if is_compared_in(&q, b, x) && let Some(narrow) = C.narrowed(q.bits(x), op == Opcode::SExt) => op({ c.select_like(root.value, b, c.query().constant(ty, narrow), x) });
+        select(b, v @ op:add|or|xor.one(x, y), x) if is_cheap_choice(&q, x, y)
+            => op.{q.flags(v)}(x, { c.select_like(root.value, b, y, c.cx.zero(ty).into()) });
+        select(b, x, v @ op:add|or|xor.one(x, y)) if is_cheap_choice(&q, x, y)
+            => op.{q.flags(v)}(x, { c.select_like(root.value, b, c.cx.zero(ty).into(), y) });
+        select(b, v @ op:sub|shl|lshr|ashr.one(x, y), x) if is_cheap_choice(&q, x, y)
+            => op.{q.flags(v)}(x, { c.select_like(root.value, b, y, c.cx.zero(ty).into()) });
+        select(b, x, v @ op:sub|shl|lshr|ashr.one(x, y)) if is_cheap_choice(&q, x, y)
+            => op.{q.flags(v)}(x, { c.select_like(root.value, b, c.cx.zero(ty).into(), y) });
+        select(b, op:zext|sext.one(x), C)
+            if is_compared_in(&q, b, x)
+            && let Some(narrow) = C.narrowed(q.bits(x), op == Opcode::SExt)
+            => op({ c.select_like(root.value, b, x, c.query().constant(ty, narrow)) });
+        select(b, C, op:zext|sext.one(x))
+            if is_compared_in(&q, b, x)
+            && let Some(narrow) = C.narrowed(q.bits(x), op == Opcode::SExt)
+            => op({ c.select_like(root.value, b, c.query().constant(ty, narrow), x) });
         select(b, x, y) if ty.is_ptr() => { c.select_of_addresses(root) };
     }
 
     fn floats(c: &mut Combiner) {
-        select.nnan.nsz(p:fcmp(x, y), x, y) if p.is_less() || p.is_greater() => { if p.is_less() { Intrinsic::Minnum } else { Intrinsic::Maxnum } }.{root.flags}(x, y);
+        select.nnan.nsz(p:fcmp(x, y), x, y) if p.is_less() || p.is_greater()
+            => { if p.is_less() { Intrinsic::Minnum } else { Intrinsic::Maxnum } }.{root.flags}(x, y);
         select.nnan.nsz(p:fcmp(x, 0.0), fneg(x), x) if p.is_less() => fabs.{root.flags}(x);
         select.nnan.nsz(p:fcmp(x, 0.0), x, fneg(x)) if p.is_greater() => fabs.{root.flags}(x);
     }

@@ -7,16 +7,31 @@ type Lanes = Vec<Option<u64>>;
 
 rules! {
     pub(crate) fn extract(c: &mut Combiner) {
-        extractelement(v, C) if C.bits() != 64 && C.active_bits() <= 64 => extractelement(v, { q.constant(Type::I1, C.zext(64)) });
-        extractelement(insertelement(v, _, C1), C2) if C1.unsigned() != C2.unsigned() => extractelement(v, { root.args[1] });
-        extractelement(v, C) if let Some((source, lane)) = shuffled_lane(&q, v, C) => extractelement(source, { q.constant(Type::I1, Int::of(64, lane)) });
+        extractelement(v, C) if C.bits() != 64 && C.active_bits() <= 64
+            => extractelement(v, { q.constant(Type::I1, C.zext(64)) });
+        extractelement(insertelement(v, _, C1), C2) if C1.unsigned() != C2.unsigned()
+            => extractelement(v, { root.args[1] });
+        extractelement(v, C) if let Some((source, lane)) = shuffled_lane(&q, v, C)
+            => extractelement(source, { q.constant(Type::I1, Int::of(64, lane)) });
         extractelement(v @ op:fneg.one(x), i) => op.{q.flags(v)}(extractelement(x, i));
-        extractelement(v, i @ C) if q.is_one(v) && let term = q.term(v) && let [x, y, _] = term.args && (term.kind.opcode().is_binary() || term.kind.predicate().is_some())
-            && (is_cheap_lane(&q, x) || is_cheap_lane(&q, y)) => { term.kind }.{term.flags}(extractelement(x, i), extractelement(y, i));
-        extractelement(op:zext|sext|trunc|fpext|fptrunc|sitofp|uitofp|fptosi|fptoui|ptrtoint|inttoptr.one(x), i) => op(extractelement(x, i));
-        extractelement(v @ bitcast(x), i) if q.cx.vector_len(q.ty(v)) == q.cx.vector_len(q.ty(x)) && let Some(lane) = q.cx.as_u64(i).and_then(|lane| q.lane_of(x, lane)) => bitcast(lane);
-        extractelement(v @ bitcast.one(x), C) if q.ty(x).is_int() && q.is_int(x) && ty.is_int() && let Some(count) = q.cx.element_count(q.ty(v)) && C.unsigned() < count.into()
-            && let place = if q.module.layout.big_endian { count as u32 - 1 - C.amount() } else { C.amount() } && (place == 0 || q.module.layout.native_ints.contains(&q.bits(x))) => trunc(lshr(x, { place * bits }));
+        extractelement(v, i @ C)
+            if q.is_one(v) && let term = q.term(v) && let [x, y, _] = term.args
+            && (term.kind.opcode().is_binary() || term.kind.predicate().is_some())
+            && (is_cheap_lane(&q, x) || is_cheap_lane(&q, y))
+            => { term.kind }.{term.flags}(extractelement(x, i), extractelement(y, i));
+        extractelement(op:zext|sext|trunc|fpext|fptrunc|sitofp|uitofp|fptosi|fptoui|ptrtoint|inttoptr.one(x), i)
+            => op(extractelement(x, i));
+        extractelement(v @ bitcast(x), i)
+            if q.cx.vector_len(q.ty(v)) == q.cx.vector_len(q.ty(x))
+            && let Some(lane) = q.cx.as_u64(i).and_then(|lane| q.lane_of(x, lane))
+            => bitcast(lane);
+        extractelement(v @ bitcast.one(x), C)
+            if q.ty(x).is_int() && q.is_int(x) && ty.is_int()
+            && let Some(count) = q.cx.element_count(q.ty(v)) && C.unsigned() < count.into()
+            && let place =
+            if q.module.layout.big_endian { count as u32 - 1 - C.amount() } else { C.amount() }
+            && (place == 0 || q.module.layout.native_ints.contains(&q.bits(x)))
+            => trunc(lshr(x, { place * bits }));
     }
 }
 

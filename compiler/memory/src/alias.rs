@@ -170,11 +170,6 @@ impl Aliasing {
         })
     }
 
-    /// The same for the start of an instruction.
-    pub fn has_escaped_before(&self, q: &Query, object: Value, inst: Inst) -> bool {
-        self.any_escape(q, object, |escape| self.order(q).may_follow(q.f, escape, inst))
-    }
-
     /// Whether others, the caller included, may ever know its address.
     pub fn ever_escapes(&self, q: &Query, object: Value) -> bool {
         self.any_escape(q, object, |_| true)

@@ -20,11 +20,22 @@ rules! {
         sub(x, 0) => x;
         sub(x, x) => 0;
         sub.nuw(0, _) => 0;
-        sub(0, x) if q.known(x).zero.is_signed_max() => { if root.flags.contains(Flags::NSW) { q.cx.zero(ty).into() } else { x } };
-        sub(add(x, y), z) => { q.try_binary(Opcode::Sub, y, z).and_then(|rest| q.try_binary(Opcode::Add, x, rest)) };
-        sub(x, add(y, z)) => { q.try_binary(Opcode::Sub, x, y).and_then(|rest| q.try_binary(Opcode::Sub, rest, z)) };
-        sub(z, sub(x, y)) => { q.try_binary(Opcode::Sub, z, x).and_then(|rest| q.try_binary(Opcode::Add, rest, y)) };
-        sub(trunc(x), trunc(y)) if q.ty(x) == q.ty(y) && let Some(wide) = q.try_binary(Opcode::Sub, x, y)
+        sub(0, x) if q.known(x).zero.is_signed_max()
+            => { if root.flags.contains(Flags::NSW) { q.cx.zero(ty).into() } else { x } };
+        sub(add(x, y), z)
+            => {
+                q.try_binary(Opcode::Sub, y, z).and_then(|rest| q.try_binary(Opcode::Add, x, rest))
+            };
+        sub(x, add(y, z))
+            => {
+                q.try_binary(Opcode::Sub, x, y).and_then(|rest| q.try_binary(Opcode::Sub, rest, z))
+            };
+        sub(z, sub(x, y))
+            => {
+                q.try_binary(Opcode::Sub, z, x).and_then(|rest| q.try_binary(Opcode::Add, rest, y))
+            };
+        sub(trunc(x), trunc(y))
+            if q.ty(x) == q.ty(y) && let Some(wide) = q.try_binary(Opcode::Sub, x, y)
             => { q.simplify_op(&litkit_ir::Op::new(Opcode::Trunc, ty), &[wide]) };
         sub(ptrtoint(x), ptrtoint(y)) => { q.pointer_difference(x, y, ty) };
         sub.nuw(C, xor(x, C)) if C.is_mask() => x;
@@ -41,7 +52,8 @@ rules! {
     }
 
     pub(super) fn divide(q: &Query) {
-        udiv|sdiv|urem|srem(_, y) if q.has_lane(y, |lane| q.is_undef(lane) || q.is_null(lane)) => poison;
+        udiv|sdiv|urem|srem(_, y) if q.has_lane(y, |lane| q.is_undef(lane) || q.is_null(lane))
+            => poison;
         udiv|sdiv|urem|srem(undef, _) => 0;
         udiv|sdiv|urem|srem(0, _) => 0;
         udiv|sdiv(x, x) => 1;
@@ -78,9 +90,12 @@ rules! {
         shl|lshr|ashr(0, _) => 0;
         shl|lshr|ashr(x, 0) => x;
         shl|lshr|ashr(x, sext(_.bool)) => x;
-        shl|lshr|ashr(_, K) if !q.has_lane(K, |lane| !q.is_undef(lane) && q.int(lane).is_none_or(|by| by.amount() < bits)) => poison;
+        shl|lshr|ashr(_, K)
+            if !q.has_lane(K, |lane| !q.is_undef(lane) && q.int(lane).is_none_or(|by| by.amount() < bits))
+            => poison;
         shl|lshr|ashr(x, y) if !q.is_immediate(y) => { q.shift_by_known(root) };
-        shl|lshr|ashr(x @ undef, _) => { if root.flags.is_empty() { q.cx.zero(ty).into() } else { x } };
+        shl|lshr|ashr(x @ undef, _)
+            => { if root.flags.is_empty() { q.cx.zero(ty).into() } else { x } };
         lshr|ashr(x, x) => 0;
         ashr(-1, _) => -1;
         ashr(shl(-1, y), y) => -1;
@@ -90,7 +105,10 @@ rules! {
         lshr(or(shl.nuw(x, C), y), C) if q.is_clear(y, !Int::low(bits, C.amount())) => x;
         shl.nuw(x @ C, _) if C.is_negative() => x;
         shl.nuw.nsw(_, TOP) => 0;
-        shl.nsw(x, C) if let known = q.known(x) && let top = Int::high(bits, C.amount() + 1) && known.zero & top != 0 && known.one & top != 0 => poison;
+        shl.nsw(x, C)
+            if let known = q.known(x) && let top = Int::high(bits, C.amount() + 1)
+            && known.zero & top != 0 && known.one & top != 0
+            => poison;
         lshr|ashr.exact(x, _) if q.known(x).one & 1 == 1 => x;
         ashr(x, _) if q.sign_bits(x) == bits => x;
     }

@@ -25,16 +25,26 @@ rules! {
         usub_sat(0, _) => 0;
         usub_sat(_, -1) => 0;
         usub_sat|ssub_sat(x, y) if x == y || q.is_undef(x) || q.is_undef(y) => 0;
-        usub_with_overflow|ssub_with_overflow(x, y) if x == y || q.is_undef(x) || q.is_undef(y) => 0;
-        uadd_with_overflow|sadd_with_overflow(x, undef) => { q.folder().elements(ty, |field| Some(q.cx.int(q.cx.element_type(ty, field)?, field as i64 - 1))) };
+        usub_with_overflow|ssub_with_overflow(x, y) if x == y || q.is_undef(x) || q.is_undef(y)
+            => 0;
+        uadd_with_overflow|sadd_with_overflow(x, undef)
+            => {
+                q.folder().elements(ty, |field| Some(q.cx.int(q.cx.element_type(ty, field)?, field as i64 - 1)))
+            };
         umul_with_overflow|smul_with_overflow(_, y) if q.is_null(y) || q.is_undef(y) => 0;
         fshl|fshr(undef, undef, _) => undef;
-        fshl(x, _, n) if q.is_undef(n) || q.int(n).is_some_and(|n| n.unsigned() % u128::from(bits) == 0) => x;
-        fshr(_, y, n) if q.is_undef(n) || q.int(n).is_some_and(|n| n.unsigned() % u128::from(bits) == 0) => y;
+        fshl(x, _, n)
+            if q.is_undef(n) || q.int(n).is_some_and(|n| n.unsigned() % u128::from(bits) == 0)
+            => x;
+        fshr(_, y, n)
+            if q.is_undef(n) || q.int(n).is_some_and(|n| n.unsigned() % u128::from(bits) == 0)
+            => y;
         fshl|fshr(0, 0, _) => 0;
         fshl|fshr(-1, -1, _) => -1;
         smul_fix|smul_fix_sat(_, y, _) if q.is_null(y) || q.is_undef(y) => 0;
-        smul_fix|smul_fix_sat(x, C1, C2) if C2.amount() < bits - 1 && C1 == Int::bit(bits, C2.amount()) => x;
+        smul_fix|smul_fix_sat(x, C1, C2)
+            if C2.amount() < bits - 1 && C1 == Int::bit(bits, C2.amount())
+            => x;
         ptrmask(x, y) if q.is_poison(x) || q.is_poison(y) => poison;
         ptrmask(x, _) if q.is_undef(x) || q.is_null(x) => 0;
         ptrmask(x, y) if q.is_undef(y) => x;
@@ -44,17 +54,26 @@ rules! {
         vector_reverse(vector_reverse(x)) => x;
         vector_reverse(x) if q.splat_value(x).is_some() => x;
         vector_extract(vector_insert(_, x, 0), 0) if q.ty(x) == ty => x;
-        vector_insert(y, vector_extract(x, 0), 0) if q.ty(x) == ty && (x == y || q.is_undef(y)) => x;
-        _ if root.kind == Intrinsic::Vscale && bits <= Int::MAX_BITS => { q.operation_range(root, bits, |value| q.range(value)).single() };
+        vector_insert(y, vector_extract(x, 0), 0) if q.ty(x) == ty && (x == y || q.is_undef(y))
+            => x;
+        _ if root.kind == Intrinsic::Vscale && bits <= Int::MAX_BITS
+            => { q.operation_range(root, bits, |value| q.range(value)).single() };
     }
 
     fn extremes(q: &Query) {
         smin|smax|umin|umax(x, x) => x;
-        op:smin|smax|umin|umax(_, undef) if bits <= Int::MAX_BITS => { op.picks_by().map(|p| Int::extreme(bits, p.is_signed(), p.is_greater())) };
+        op:smin|smax|umin|umax(_, undef) if bits <= Int::MAX_BITS
+            => { op.picks_by().map(|p| Int::extreme(bits, p.is_signed(), p.is_greater())) };
         op:smin|smax|umin|umax(v @ op:smin|smax|umin|umax(x, _), x) => v;
         op:smin|smax|umin|umax(v @ op:smin|smax|umin|umax(x, y), smin|smax|umin|umax(x, y)) => v;
-        op:smin|smax|umin|umax(x, y) if let Some(p) = op.picks_by() && let Some(q) = q.without_undef().attempt() && q.proves(p.other_strictness(), x, y) == Some(true) => x;
-        op:smin|smax|umin|umax(x, y @ K) if let Some(p) = op.picks_by() && let Some(q) = q.without_undef().attempt() && q.proves(p, x, y) == Some(false) => { q.int_lanes(y, true) };
+        op:smin|smax|umin|umax(x, y)
+            if let Some(p) = op.picks_by() && let Some(q) = q.without_undef().attempt()
+            && q.proves(p.other_strictness(), x, y) == Some(true)
+            => x;
+        op:smin|smax|umin|umax(x, y @ K)
+            if let Some(p) = op.picks_by() && let Some(q) = q.without_undef().attempt()
+            && q.proves(p, x, y) == Some(false)
+            => { q.int_lanes(y, true) };
     }
 }
 

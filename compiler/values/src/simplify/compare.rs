@@ -12,7 +12,9 @@ rules! {
         icmp(_.bool, _) => { of_conditions(&q, root) };
         p:icmp(x, C) => { q.compare_with_constant(p, x, C) };
         p:ult|uge(_, 0) => { p == Uge };
-        p:eq|ne|ugt|ule(x, 0) if q.at_depth(q.depth.max(if q.is_int(x) { 2 } else { 0 })).is_non_zero(x) => { !p.accepts_equal() };
+        p:eq|ne|ugt|ule(x, 0)
+            if q.at_depth(q.depth.max(if q.is_int(x) { 2 } else { 0 })).is_non_zero(x)
+            => { !p.accepts_equal() };
         _ => { q.decided_comparison(root) };
         icmp.fixed(x, y) if is_computed(&q, x) || is_computed(&q, y) => { of_operations(&q, root) };
         p:icmp.fixed(x, y) if q.cx.scalar(q.ty(x)).is_ptr() => { q.compare_pointers(p, x, y) };
@@ -26,34 +28,58 @@ rules! {
     }
 
     fn of_operations(q: &Query) {
-        p:icmp.fixed(op:zext|sext(x), op:zext|sext(y)) if q.ty(x) == q.ty(y) => { q.try_compare(if op == Opcode::ZExt { p.with_sign(false) } else { p }, x, y) };
-        p:icmp(op:zext|sext(x), C) if let signed = op == Opcode::SExt && let Some(narrow) = C.narrowed(q.bits(x), signed)
-            => { q.try_compare(if signed { p } else { p.with_sign(false) }, x, q.constant(ty, narrow)) };
+        p:icmp.fixed(op:zext|sext(x), op:zext|sext(y)) if q.ty(x) == q.ty(y)
+            => { q.try_compare(if op == Opcode::ZExt { p.with_sign(false) } else { p }, x, y) };
+        p:icmp(op:zext|sext(x), C)
+            if let signed = op == Opcode::SExt && let Some(narrow) = C.narrowed(q.bits(x), signed)
+            => {
+                q.try_compare(if signed { p } else { p.with_sign(false) }, x, q.constant(ty, narrow))
+            };
         p:icmp(zext(x), sext(x)) => { if p.is_signed() { Sge } else { Ule }.implies(p) };
-        p:icmp.fixed(ptrtoint(x), ptrtoint(y)) if q.ty(x) == q.ty(y) && q.bits(x) == q.bits(root.args[0]) => { q.try_compare(p, x, y) };
-        p:icmp(n @ ptrtoint(x), 0) if q.bits(x) == q.bits(n) => { q.try_compare(p, x, q.cx.zero(q.ty(x)).into()) };
-        p:icmp(sum @ add(x, y), x) if q.keeps_order(sum, p) => { q.try_compare(p, y, q.cx.zero(q.ty(y)).into()) };
-        p:icmp.fixed(a @ add(x, y), b @ add(x, z)) if q.keeps_order(a, p) && q.keeps_order(b, p) => { q.try_compare(p, y, z) };
-        p:icmp.fixed(a @ shl(x, z), b @ shl(y, z)) if !p.is_equality() && q.keeps_order(a, p) && q.keeps_order(b, p) => { q.try_compare(p, x, y) };
-        p:icmp.fixed(udiv.exact(x, z), udiv.exact(y, z)) if !p.is_signed() => { q.try_compare(p, x, y) };
-        p:icmp.fixed(lshr.exact(x, z), lshr.exact(y, z)) if !p.is_signed() => { q.try_compare(p, x, y) };
+        p:icmp.fixed(ptrtoint(x), ptrtoint(y))
+            if q.ty(x) == q.ty(y) && q.bits(x) == q.bits(root.args[0])
+            => { q.try_compare(p, x, y) };
+        p:icmp(n @ ptrtoint(x), 0) if q.bits(x) == q.bits(n)
+            => { q.try_compare(p, x, q.cx.zero(q.ty(x)).into()) };
+        p:icmp(sum @ add(x, y), x) if q.keeps_order(sum, p)
+            => { q.try_compare(p, y, q.cx.zero(q.ty(y)).into()) };
+        p:icmp.fixed(a @ add(x, y), b @ add(x, z)) if q.keeps_order(a, p) && q.keeps_order(b, p)
+            => { q.try_compare(p, y, z) };
+        p:icmp.fixed(a @ shl(x, z), b @ shl(y, z))
+            if !p.is_equality() && q.keeps_order(a, p) && q.keeps_order(b, p)
+            => { q.try_compare(p, x, y) };
+        p:icmp.fixed(udiv.exact(x, z), udiv.exact(y, z)) if !p.is_signed()
+            => { q.try_compare(p, x, y) };
+        p:icmp.fixed(lshr.exact(x, z), lshr.exact(y, z)) if !p.is_signed()
+            => { q.try_compare(p, x, y) };
         p:icmp.fixed(ashr.exact(x, z), ashr.exact(y, z)) => { q.try_compare(p, x, y) };
-        p:icmp(urem(_, y), y) => { Ult.implies(p).or_else(|| Slt.implies(p).filter(|_| q.is_non_negative(y))) };
+        p:icmp(urem(_, y), y)
+            => { Ult.implies(p).or_else(|| Slt.implies(p).filter(|_| q.is_non_negative(y))) };
         p:icmp(lshr(x, C), x) if C != 0 && q.is_non_zero(x) => { Ult.implies(p) };
         p:icmp(udiv(x, C), x) if C != 1 && q.is_non_zero(x) => { Ult.implies(p) };
         p:icmp(udiv(mul(x, C1), C2), x) if !C2.is_less(C1, false) => { Ule.implies(p) };
         p:icmp(sub(C, x), x) if C & 1 == 1 => { Ne.implies(p) };
         p:icmp(or(x, y), x) if p.is_signed() && q.is_non_negative(y) => { Sge.implies(p) };
-        p:icmp(or(x, y), x) if p.is_signed() && q.is_non_negative(x) && q.is_negative(y) => { Slt.implies(p) };
-        p:eq|ne(shl(C1, _), C2) if C1.is_power_of_two() && C2 != 0 && !C2.is_power_of_two() => { p == Ne };
-        p:eq|ne(v @ mul(_, C1), C2) if let Some(signed) = q.exactness(v) && C1 != 0 && C1 != -1 && C2.divide_exactly(C1, signed).is_none() => { p == Ne };
+        p:icmp(or(x, y), x) if p.is_signed() && q.is_non_negative(x) && q.is_negative(y)
+            => { Slt.implies(p) };
+        p:eq|ne(shl(C1, _), C2) if C1.is_power_of_two() && C2 != 0 && !C2.is_power_of_two()
+            => { p == Ne };
+        p:eq|ne(v @ mul(_, C1), C2)
+            if let Some(signed) = q.exactness(v) && C1 != 0 && C1 != -1
+            && C2.divide_exactly(C1, signed).is_none()
+            => { p == Ne };
         p:icmp(uadd_sat(x, y), add(x, y)) => { Uge.implies(p) };
         p:icmp(usub_sat(x, y), sub(x, y)) => { Ule.implies(p) };
         // The choice that a minimum or maximum makes may be known, or be a comparison that exists.
-        p:icmp(op:smin|smax|umin|umax(x, y), x) if let Some(picks) = op.picks_by() && (p.is_equality() || p.is_signed() == picks.is_signed()) => {
-            picks.other_strictness().implies(p).map(|holds| q.constant(ty, Int::bool(holds))).or_else(|| q.try_compare(picks.other_strictness().given(p.accepts_equal()), x, y))
+        p:icmp(op:smin|smax|umin|umax(x, y), x)
+            if let Some(picks) = op.picks_by()
+            && (p.is_equality() || p.is_signed() == picks.is_signed())
+            => {
+            picks.other_strictness().implies(p).map(|holds| q.constant(ty, Int::bool(holds)))
+                .or_else(|| q.try_compare(picks.other_strictness().given(p.accepts_equal()), x, y))
         };
-        p:icmp(select(c @ p1:icmp(x, y), x, y), z) if !p1.is_equality() && (z == x || z == y) => { q.compared_choice(p, c, p1, z == x) };
+        p:icmp(select(c @ p1:icmp(x, y), x, y), z) if !p1.is_equality() && (z == x || z == y)
+            => { q.compared_choice(p, c, p1, z == x) };
     }
 }
 

@@ -22,7 +22,8 @@ rules! {
         fsub.nsz.reassoc(y, fsub(y, x)) => x;
         fsub.nsz.reassoc(fadd(x, y), y) => x;
         fmul|fdiv(x, 1.0) => x;
-        fmul(x, K) if let Some(zero) = q.float(K).filter(|y| y.is_zero()) => { q.times_zero(root.flags, x, zero) };
+        fmul(x, K) if let Some(zero) = q.float(K).filter(|y| y.is_zero())
+            => { q.times_zero(root.flags, x, zero) };
         fmul.reassoc.nnan.nsz(sqrt(x), sqrt(x)) => x;
         fdiv.nnan.nsz(K, _) if q.float(K).is_some_and(Float::is_zero) => 0.0;
         fdiv.nnan(x, x) => 1.0;
@@ -35,18 +36,23 @@ rules! {
     }
 
     pub(super) fn compare(q: &Query) {
-        p:fcmp.fixed(_, _) if matches!(p, Predicate::False | Predicate::True) => { p == Predicate::True };
+        p:fcmp.fixed(_, _) if matches!(p, Predicate::False | Predicate::True)
+            => { p == Predicate::True };
         p:fcmp(_, undef) => { p.accepts_unordered() };
         p:fcmp.fixed(x, x) if p.accepts_equal() == p.accepts_unordered() => { p.accepts_equal() };
         p:fcmp.fixed(x, y) => { q.compare_classes(p, root.flags, x, y) };
-        p:fcmp(op:minnum|maxnum(_, K1), K2) if let Some(order) = q.float(K1).zip(q.float(K2)).and_then(|(a, b)| a.order(b))
+        p:fcmp(op:minnum|maxnum(_, K1), K2)
+            if let Some(order) = q.float(K1).zip(q.float(K2)).and_then(|(a, b)| a.order(b))
             && order.is_ne() && order.is_lt() == (op == Intrinsic::Minnum) => { p.accepts(order) };
         _ => { q.decided_comparison(root) };
     }
 
     pub(super) fn intrinsic(q: &Query) {
-        op:fabs|floor|ceil|trunc|rint|nearbyint|round|roundeven|canonicalize(x) if q.term(x).kind == op => x;
-        floor|ceil|trunc|rint|nearbyint|round|roundeven(x @ sitofp|uitofp|floor|ceil|trunc|rint|nearbyint|round|roundeven(_)) => x;
+        op:fabs|floor|ceil|trunc|rint|nearbyint|round|roundeven|canonicalize(x)
+            if q.term(x).kind == op
+            => x;
+        floor|ceil|trunc|rint|nearbyint|round|roundeven(x @ sitofp|uitofp|floor|ceil|trunc|rint|nearbyint|round|roundeven(_))
+            => x;
         fabs(x) if q.is_never(x, FpClass::NEGATIVE | FpClass::NAN) => x;
         exp.reassoc(log(x)) => x;
         exp2.reassoc(log2(x)) => x;
@@ -62,24 +68,38 @@ rules! {
         powi(x, 1) => x;
         ldexp(x, poison) => poison;
         ldexp(x @ poison, _) => x;
-        ldexp(undef, _) => { Some(q.cx.scalar(ty)).filter(|&ty| Float::supports(ty)).map(|ty| Float::of(ty, f64::NAN)) };
+        ldexp(undef, _)
+            => {
+                Some(q.cx.scalar(ty)).filter(|&ty| Float::supports(ty))
+                    .map(|ty| Float::of(ty, f64::NAN))
+            };
         ldexp(x, undef) => x;
         ldexp(x, 0) => x;
-        ldexp(K, _) => { q.float(K).filter(|x| x.is_zero() || x.is_infinite() || x.is_nan()).map(Float::quieted) };
+        ldexp(K, _)
+            => {
+                q.float(K).filter(|x| x.is_zero() || x.is_infinite() || x.is_nan())
+                    .map(Float::quieted)
+            };
         fma|fmuladd(_, _, _) => { q.with_special_operand(root, 3) };
         is_fpclass(poison, _) => poison;
         is_fpclass(x, C) if let tested = FpClass::from_bits_truncate(C.amount() as u16) => {
-            [(!tested, true), (tested, false)].into_iter().find(|&(classes, _)| q.is_never(x, classes)).map(|pair| pair.1)
+            [(!tested, true), (tested, false)].into_iter()
+                .find(|&(classes, _)| q.is_never(x, classes)).map(|pair| pair.1)
         };
         is_fpclass(undef, _) => undef;
         minnum|maxnum|minimum|maximum|minimumnum|maximumnum(x, x) => x;
         minnum|maxnum|minimum|maximum|minimumnum|maximumnum(x, undef) => x;
-        minnum|maxnum|minimumnum|maximumnum(x, K) if q.float(K).is_some_and(|y| y.class() == FpClass::QNAN) => x;
+        minnum|maxnum|minimumnum|maximumnum(x, K)
+            if q.float(K).is_some_and(|y| y.class() == FpClass::QNAN)
+            => x;
         minimum|maximum(_, K) => { q.float(K).filter(|y| y.is_nan()).map(Float::quieted) };
-        op:minnum|maxnum|minimum|maximum(x, K) if let Some(bound) = q.float(K).filter(|y| y.is_infinite()) => {
+        op:minnum|maxnum|minimum|maximum(x, K)
+            if let Some(bound) = q.float(K).filter(|y| y.is_infinite())
+            => {
             let passes_nan = op == Intrinsic::Minimum || op == Intrinsic::Maximum;
             let wins = bound.is_negative() == (op == Intrinsic::Minnum || op == Intrinsic::Minimum);
-            (wins != passes_nan || root.flags.contains(Flags::NNAN)).then_some(if wins { K } else { x })
+            (wins != passes_nan || root.flags.contains(Flags::NNAN))
+                .then_some(if wins { K } else { x })
         };
         op:minnum|maxnum|minimum|maximum(v @ op:minnum|maxnum|minimum|maximum(x, _), x) => v;
     }

@@ -17,10 +17,16 @@ rules! {
         and(add(x, C1), sub(C2, x)) if C1 == !C2 => 0;
         and(x, neg(x)) if q.is_power_of_two(x, true) => x;
         and(x, add(x, -1)) if q.is_power_of_two(x, true) => 0;
-        and(add(shl(x, y), -1), shl(x, z)) if q.is_power_of_two(x, true) && q.is_at_most(y, z, false) => 0;
+        and(add(shl(x, y), -1), shl(x, z))
+            if q.is_power_of_two(x, true) && q.is_at_most(y, z, false)
+            => 0;
         and(x, C) if q.is_clear(x, !C) => x;
-        and(or(shifted @ shl.nuw(_, C1), y), C2) if let low = Int::low(bits, C1.amount()) && q.is_clear(y, !low) => {
-            [(y, shifted), (shifted, y)].into_iter().find(|&(kept, lost)| q.is_clear(kept, !C2) && q.is_clear(lost, C2)).map(|pair| pair.0)
+        and(or(shifted @ shl.nuw(_, C1), y), C2)
+            if let low = Int::low(bits, C1.amount()) && q.is_clear(y, !low)
+            => {
+            [(y, shifted), (shifted, y)].into_iter()
+                .find(|&(kept, lost)| q.is_clear(kept, !C2) && q.is_clear(lost, C2))
+                    .map(|pair| pair.0)
         };
         and.bool(x, y) => { q.joined_conditions(x, y, true) };
         and(x, inner @ or|xor(_, _)) => { q.distributed(root, inner, x) };
@@ -49,7 +55,8 @@ rules! {
         or(shl(-1, sub(C, x)), lshr(-1, x)) if C.amount() <= bits => -1;
         or(v @ fshl(x, _, y), shl(x, y)) => v;
         or(v @ fshr(_, x, y), lshr(x, y)) => v;
-        or(and(sum @ add(x, y), C1), and(x, C2)) if C1 == !C2 && C2.is_mask() && q.is_clear(y, C2) => sum;
+        or(and(sum @ add(x, y), C1), and(x, C2)) if C1 == !C2 && C2.is_mask() && q.is_clear(y, C2)
+            => sum;
         or.bool(v @ ne(x, 0), y) if q.requires_non_zero(&q.term(y), true, x) => v;
         or.bool(x, y) => { q.joined_conditions(x, y, false) };
         or(x, inner @ and(_, _)) => { q.distributed(root, inner, x) };

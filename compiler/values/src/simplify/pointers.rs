@@ -15,7 +15,9 @@ rules! {
         addrspacecast(addrspacecast(x)) if q.ty(x) == ty => x;
         inttoptr(n @ ptrtoint(x)) if q.ty(x) == ty && q.bits(n) >= bits => x;
         ptrtoint(p @ inttoptr(x)) if q.ty(x) == ty && q.bits(p) >= bits => x;
-        ptrtoint(p) if let Some(Address { source: Type::I8, operands, .. }) = q.address(p) && let [base, offset] = operands[..] && q.ty(offset) == ty
+        ptrtoint(p)
+            if let Some(Address { source: Type::I8, operands, .. }) = q.address(p)
+            && let [base, offset] = operands[..] && q.ty(offset) == ty
             => { q.minuend_of(offset, base).filter(|_| q.bits(p) == bits) };
     }
 }

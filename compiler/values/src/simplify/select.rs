@@ -34,16 +34,29 @@ rules! {
         select(c, v @ select(c, _, false), false) => v;
         select(c, true, v @ select(c, true, _)) => v;
         select(land(_, y), true, y) => y;
-        select(c, x, false) => { q.implies(c, true, x).map(|holds| if holds { c } else { q.constant(ty, Int::bool(false)) }) };
-        select(c, true, y) => { q.implies(c, false, y).map(|holds| if holds { q.constant(ty, Int::bool(true)) } else { c }) };
+        select(c, x, false)
+            => {
+                q.implies(c, true, x)
+                    .map(|holds| if holds { c } else { q.constant(ty, Int::bool(false)) })
+            };
+        select(c, true, y)
+            => {
+                q.implies(c, false, y)
+                    .map(|holds| if holds { q.constant(ty, Int::bool(true)) } else { c })
+            };
         select(c, x, false) if q.implies(x, true, c) == Some(true) && q.implies_poison(x, c) => x;
         select(c, true, y) if q.implies(y, false, c) == Some(false) && q.implies_poison(y, c) => y;
     }
 
     fn compared(q: &Query) {
-        select(p:icmp(x, y), v @ op:smin|smax|umin|umax(x, y), x) => { q.chosen_extreme(p, op, v, x) };
-        select(p:icmp(x, y), x, v @ op:smin|smax|umin|umax(x, y)) => { q.chosen_extreme(p.inverse(), op, v, x) };
-        select(c, a, b) if let Some((x, mask, is_clear)) = q.as_bit_test(c) => { if is_clear { q.chosen_by_bits(x, mask, a, b) } else { q.chosen_by_bits(x, mask, b, a) } };
+        select(p:icmp(x, y), v @ op:smin|smax|umin|umax(x, y), x)
+            => { q.chosen_extreme(p, op, v, x) };
+        select(p:icmp(x, y), x, v @ op:smin|smax|umin|umax(x, y))
+            => { q.chosen_extreme(p.inverse(), op, v, x) };
+        select(c, a, b) if let Some((x, mask, is_clear)) = q.as_bit_test(c)
+            => {
+                if is_clear { q.chosen_by_bits(x, mask, a, b) } else { q.chosen_by_bits(x, mask, b, a) }
+            };
         select(eq(n, 0), v @ fshl(x, _, n), x) => x;
         select(eq(n, 0), v @ fshr(_, x, n), x) => x;
         select(eq(n, 0), x, v @ fshl|fshr(x, x, n)) => v;
@@ -55,8 +68,12 @@ rules! {
     fn compared_floats(q: &Query) {
         select(oeq(x, y), x, y) if q.equal_floats_are_same(root, x, y) => y;
         select(une(x, y), x, y) if q.equal_floats_are_same(root, x, y) => x;
-        select(oeq(x, K), a, b) if q.equal_floats_are_same(&q.term(K), x, K) && q.substituted(a, x, K, true) == Some(b) => b;
-        select(une(x, K), a, b) if q.equal_floats_are_same(&q.term(K), x, K) && q.substituted(b, x, K, true) == Some(a) => a;
+        select(oeq(x, K), a, b)
+            if q.equal_floats_are_same(&q.term(K), x, K) && q.substituted(a, x, K, true) == Some(b)
+            => b;
+        select(une(x, K), a, b)
+            if q.equal_floats_are_same(&q.term(K), x, K) && q.substituted(b, x, K, true) == Some(a)
+            => a;
     }
 
     /// The simplifications whose result is poison exactly when the operation is.

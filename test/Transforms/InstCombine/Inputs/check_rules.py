@@ -2,8 +2,8 @@
 
 Usage: check_rules.py OPT PIPELINE COUNT SEED
 
-The functions are made from the left sides of the rewrite rules, with random constants and flags, and
-are run before and after by an interpreter that knows poison and undefined behaviour.
+The functions are made from the left sides of the rewrite rules, with random constants and flags,
+and are run before and after by an interpreter that knows poison and undefined behaviour.
 """
 
 import random
@@ -74,7 +74,13 @@ class Maker:
         return f"%v{len(self.lines) - 1}"
 
     def leaf(self, name: str, bits: int) -> str:
-        fixed = {"MIN": 1 << bits - 1, "MAX": (1 << bits - 1) - 1, "TOP": bits - 1, "true": 1, "false": 0}
+        fixed = {
+            "MIN": 1 << bits - 1,
+            "MAX": (1 << bits - 1) - 1,
+            "TOP": bits - 1,
+            "true": 1,
+            "false": 0,
+        }
         if name in fixed or re.fullmatch(r"-?\d+", name):
             return str((fixed[name] if name in fixed else int(name)) % (1 << bits))
         if name[0] in "CK":
@@ -82,11 +88,15 @@ class Maker:
         self.arguments.append(bits)
         value = f"%a{len(self.arguments) - 1}"
         if self.rng.random() < 0.2:
-            return self.emit(f"{self.rng.choice(['and', 'or', 'lshr'])} i{bits} {value}, {self.constant(bits)}")
+            return self.emit(
+                f"{self.rng.choice(['and', 'or', 'lshr'])} i{bits} {value}, {self.constant(bits)}"
+            )
         return value
 
     def value(self, pattern: str, bits: int) -> str:
-        match = re.fullmatch(r"(?:(\w+) @ )?(?:(\w+):)?(-?[\w|]+)((?:\.[a-z]+)*)(?:\((.*)\))?", pattern)
+        match = re.fullmatch(
+            r"(?:(\w+) @ )?(?:(\w+):)?(-?[\w|]+)((?:\.[a-z]+)*)(?:\((.*)\))?", pattern
+        )
         if not match or match[3] in ("undef", "poison") or ".bool" in match[4] and bits != 1:
             raise Unusable
         name = match[1] or (match[3] if match[5] is None else "_")
@@ -115,17 +125,25 @@ class Maker:
         chosen = [flag for flag in FLAGS.get(head, []) if flag in marks or self.rng.random() < 0.25]
         words, other = " ".join([head, *chosen]), self.rng.choice([1, 4, 4, 8, 8, 16])
         if head in BINARY:
-            return self.emit(f"{words} i{bits} " + ", ".join(self.value(it, bits) for it in operands))
+            return self.emit(
+                f"{words} i{bits} " + ", ".join(self.value(it, bits) for it in operands)
+            )
         if head in PREDICATES and bits == 1:
-            return self.emit(f"icmp {head} i{other} " + ", ".join(self.value(it, other) for it in operands))
+            return self.emit(
+                f"icmp {head} i{other} " + ", ".join(self.value(it, other) for it in operands)
+            )
         if head in CASTS and other != bits and (other > bits) == (head == "trunc"):
             return self.emit(f"{words} i{other} {self.value(operands[0], other)} to i{bits}")
         if head == "select":
             typed = zip([1, bits, bits], operands)
-            return self.emit("select " + ", ".join(f"i{width} {self.value(it, width)}" for width, it in typed))
+            return self.emit(
+                "select " + ", ".join(f"i{width} {self.value(it, width)}" for width, it in typed)
+            )
         if head not in INTRINSICS or head.endswith("cmp") or head == "bswap" and bits != 16:
             raise Unusable
-        count = 3 if head.startswith("fsh") else 1 if INTRINSICS[head].__code__.co_argcount == 2 else 2
+        count = (
+            3 if head.startswith("fsh") else 1 if INTRINSICS[head].__code__.co_argcount == 2 else 2
+        )
         args = [f"i{bits} {self.value(it, bits)}" for it in operands[:count]]
         if head in ("abs", "ctlz", "cttz"):
             args[1:] = [f"i1 {self.rng.randrange(2)}"]
@@ -143,19 +161,35 @@ def make(rng: random.Random, pattern: str) -> tuple[str, list[int]] | None:
         except Unusable:
             continue
         promise = rng.choice(["", " noundef"])
-        parameters = ", ".join(f"i{width}{promise} %a{index}" for index, width in enumerate(maker.arguments))
+        parameters = ", ".join(
+            f"i{width}{promise} %a{index}" for index, width in enumerate(maker.arguments)
+        )
         body = "\n".join([*maker.lines, f"ret i{bits} {result}"])
         return f"define i{bits} @NAME({parameters}) {{\n{body}\n}}\n", maker.arguments
     return None
 
 
-def counterexample(rng: random.Random, before: str, after: str, widths: list[int]) -> list[int | None] | None:
+def counterexample(
+    rng: random.Random, before: str, after: str, widths: list[int]
+) -> list[int | None] | None:
     old, new = parse(before), parse(after)
-    near = [int(number) + step for number in re.findall(r" (-?\d+)", before + after) for step in (-1, 0, 1)]
+    near = [
+        int(number) + step
+        for number in re.findall(r" (-?\d+)", before + after)
+        for step in (-1, 0, 1)
+    ]
     for _ in range(150):
         inputs: list[int | None] = []
         for bits in widths:
-            edges = [0, 1, -1, 1 << bits - 1, (1 << bits - 1) - 1, *near, *(it or 0 for it in inputs)]
+            edges = [
+                0,
+                1,
+                -1,
+                1 << bits - 1,
+                (1 << bits - 1) - 1,
+                *near,
+                *(it or 0 for it in inputs),
+            ]
             number = rng.choice([rng.choice(edges), rng.getrandbits(bits)]) % (1 << bits)
             inputs.append(None if "noundef" not in before and rng.random() < 0.05 else number)
         try:
@@ -173,12 +207,20 @@ def counterexample(rng: random.Random, before: str, after: str, widths: list[int
 
 def main(opt: str, pipeline: str, count: str, seed: str) -> None:
     rng = random.Random(int(seed))
-    sources = sorted([*COMPILER.glob("combine/src/*.rs"), *COMPILER.glob("values/src/simplify/*.rs")])
-    rules = re.findall(r"^ {8}([a-z][\w:|.]*\(.*?\))(?: if | =>|$)", "".join(map(Path.read_text, sources)), re.M)
+    sources = sorted(
+        [*COMPILER.glob("combine/src/*.rs"), *COMPILER.glob("values/src/simplify/*.rs")]
+    )
+    rules = re.findall(
+        r"^ {8}([a-z][\w:|.]*\(.*?\))(?: if | =>|$)", "".join(map(Path.read_text, sources)), re.M
+    )
     made = filter(None, (make(rng, rng.choice(rules + OTHERS)) for _ in range(int(count))))
-    functions = [(text.replace("NAME", f"f{index}"), widths) for index, (text, widths) in enumerate(made)]
+    functions = [
+        (text.replace("NAME", f"f{index}"), widths) for index, (text, widths) in enumerate(made)
+    ]
     command = [opt, "-S", "-debug-only=instcombine", f"-passes={pipeline}"]
-    done = subprocess.run(command, input="".join(it[0] for it in functions), capture_output=True, text=True)
+    done = subprocess.run(
+        command, input="".join(it[0] for it in functions), capture_output=True, text=True
+    )
     stuck = [functions[int(index)][0] for index in re.findall(r"'f(\d+)'", done.stderr)]
     faults = [done.stderr + "".join(stuck)] if done.returncode or done.stderr else []
     results = re.findall(r"^define.*?^}\n", done.stdout, re.M | re.S)

@@ -1,4 +1,7 @@
-"""Runs a function of one block on integers. A value is a number that is not negative, or None for poison."""
+"""Runs a function of one block on integers.
+
+A value is a number that is not negative, or None for poison.
+"""
 
 import operator
 import re
@@ -68,11 +71,20 @@ def parse(function: str) -> list[Instruction]:
     instructions = []
     for line in function.splitlines()[1:-1]:
         result, _, text = line.strip().rpartition(" = ")
-        limits = [int(end) for pair in re.findall(r"range\(i\d+ (-?\d+), (-?\d+)\)", text) for end in pair]
+        limits = [
+            int(end) for pair in re.findall(r"range\(i\d+ (-?\d+), (-?\d+)\)", text) for end in pair
+        ]
         text = re.sub(r"range\(.*?\)", "", text)
-        words, widths = re.findall(r"[a-z]+", text), [int(it) for it in re.findall(r"[ (]i(\d+)", text)]
+        words, widths = (
+            re.findall(r"[a-z]+", text),
+            [int(it) for it in re.findall(r"[ (]i(\d+)", text)],
+        )
         call = re.search(r"@llvm\.(.*?)\.i\d", text)
-        name = call[1].replace(".", "_") if call else next((it for it in words if it in PREDICATES), words[0])
+        name = (
+            call[1].replace(".", "_")
+            if call
+            else next((it for it in words if it in PREDICATES), words[0])
+        )
         bits = widths.pop(0) if call else 1 if name in PREDICATES else widths[-1]
         operands = re.findall(r" (%[\w.]+|-?\d+|true|false|poison|undef)", text)
         instructions.append(Instruction(result, name, words, widths, operands, bits, limits))
@@ -81,18 +93,23 @@ def parse(function: str) -> list[Instruction]:
 
 def binary(inst: Instruction, a: int | None, b: int | None) -> int | None:
     name, bits = inst.name, inst.bits
-    if name[1:] in ("div", "rem") and (not b or name[0] == "s" and a in (None, 1 << bits - 1) and b == (1 << bits) - 1):
+    if name[1:] in ("div", "rem") and (
+        not b or name[0] == "s" and a in (None, 1 << bits - 1) and b == (1 << bits) - 1
+    ):
         raise Undefined
     if a is None or b is None or name in ("shl", "lshr", "ashr") and b >= bits:
         return None
     as_unsigned = BINARY[name](a, b)
-    as_signed = BINARY[name](signed(bits, a), b if name in ("shl", "lshr", "ashr") else signed(bits, b))
+    as_signed = BINARY[name](
+        signed(bits, a), b if name in ("shl", "lshr", "ashr") else signed(bits, b)
+    )
     result = as_signed if name in ("sdiv", "srem", "ashr") else as_unsigned
     broken = {
         "nuw": as_unsigned >> bits != 0,
         "nsw": as_signed != clamp(bits, as_signed),
         "disjoint": a & b != 0,
-        "exact": "exact" in inst.words and (result << b if "sh" in name else result * b) % (1 << bits) != a,
+        "exact": "exact" in inst.words
+        and (result << b if "sh" in name else result * b) % (1 << bits) != a,
     }
     return None if any(broken.get(word) for word in inst.words) else result
 
@@ -117,15 +134,28 @@ def evaluate(inst: Instruction, operands: list[int | None]) -> int | None:
     if name in INTRINSICS:
         return INTRINSICS[name](first, *values)
     whole = signed(first, values[0])
-    broken = {"nneg": whole < 0, "nuw": values[0] >> inst.bits != 0, "nsw": whole != clamp(inst.bits, whole)}
+    broken = {
+        "nneg": whole < 0,
+        "nuw": values[0] >> inst.bits != 0,
+        "nsw": whole != clamp(inst.bits, whole),
+    }
     return None if any(broken.get(word) for word in inst.words) else values[0]
 
 
 def run(function: list[Instruction], inputs: list[int | None]) -> int | None:
-    values = {"true": 1, "false": 0, "poison": None, "undef": 0, **{f"%a{n}": it for n, it in enumerate(inputs)}}
+    values = {
+        "true": 1,
+        "false": 0,
+        "poison": None,
+        "undef": 0,
+        **{f"%a{n}": it for n, it in enumerate(inputs)},
+    }
     for inst in function:
         widths = inst.widths + inst.widths[-1:] * 2
-        operands = [values[it] if it in values else int(it) % (1 << bits) for it, bits in zip(inst.operands, widths)]
+        operands = [
+            values[it] if it in values else int(it) % (1 << bits)
+            for it, bits in zip(inst.operands, widths)
+        ]
         result, size = evaluate(inst, operands), 1 << inst.bits
         if result is not None and inst.limits:
             first, end = inst.limits
