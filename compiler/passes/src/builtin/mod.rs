@@ -61,6 +61,8 @@ pub(crate) const FUNCTION_PASSES: &[FunctionPass] = &[
         verify::analysis::<Dominators>,
     )
     .required(),
+    // Trip counts are never cached, so none can be out of date.
+    no_op("verify<scalar-evolution>", "ScalarEvolutionVerifierPass").required(),
     FunctionPass::new("verify<loops>", "LoopVerifierPass", verify::analysis::<Loops>).required(),
 ];
 
