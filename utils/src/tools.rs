@@ -60,6 +60,12 @@ pub(crate) const TOOLS: &[Tool] = &[
         main: litkit_driver::llc::main,
         linked: true,
     },
+    Tool {
+        name: "llvm-bolt",
+        summary: "Lay a linked AArch64 program out again, by a profile",
+        main: litkit_driver::bolt::main,
+        linked: true,
+    },
     Tool { name: "init", summary: "Write a small test suite", main: lit::init, linked: false },
     Tool {
         name: "lint",

@@ -25,16 +25,25 @@ impl Op {
         Operand::holds(number)
             && self.row().form.fields[position].encode(number.into(), size).is_some()
     }
+
+    /// `None` unless this row gives the word. Far quicker than [`decode`].
+    #[inline]
+    pub fn decode(self, word: u32) -> Option<Inst> {
+        let row = self.row();
+        if word & row.bits != row.bits {
+            return None;
+        }
+        self.sizes().find_map(|size| {
+            let mut inst = Inst::new(self, size, ());
+            for (operand, field) in inst.operands.iter_mut().zip(row.form.fields) {
+                *operand = field.decode(word, size)?;
+            }
+            (inst.encode() == Some(word)).then_some(inst)
+        })
+    }
 }
 
 /// `None` for a word that no row gives.
 pub fn decode(word: u32) -> Option<Inst> {
-    let candidates = Op::ALL.iter().filter(|op| word & op.row().bits == op.row().bits);
-    candidates.flat_map(|&op| op.sizes().map(move |size| (op, size))).find_map(|(op, size)| {
-        let mut inst = Inst::new(op, size, ());
-        for (operand, field) in inst.operands.iter_mut().zip(op.row().form.fields) {
-            *operand = field.decode(word, size)?;
-        }
-        (inst.encode() == Some(word)).then_some(inst)
-    })
+    Op::ALL.iter().find_map(|op| op.decode(word))
 }

@@ -129,9 +129,10 @@ fn unsigned(value: i32, bits: u32) -> Option<u32> {
 }
 
 /// `value`, which must be a multiple of `1 << scale`, as a signed number of those units.
-fn scaled(value: i32, scale: u32, bits: u32) -> Option<u32> {
+fn scaled(value: impl Into<i64>, scale: u32, bits: u32) -> Option<u32> {
+    let value = value.into();
     let units = (value >> scale) as u64 & mask(bits);
-    (signed(units, bits) << scale == i64::from(value)).then_some(units as u32)
+    (signed(units, bits) << scale == value).then_some(units as u32)
 }
 
 impl Field {
@@ -161,10 +162,7 @@ impl Field {
         match self {
             Reg { .. } | Any => None,
             Unsigned { at, bits, .. } => Some(unsigned(value, bits.into())? << at),
-            Target { at, bits } => Some(scaled(value, 2, bits.into())? << at),
-            Split { scale } => {
-                scaled(value, scale.into(), 21).map(|units| (units & 3) << 29 | (units >> 2) << 5)
-            }
+            Target { .. } | Split { .. } => self.encode_distance(value.into()),
             Arithmetic if plain < 0x1000 => Some(plain << 10),
             Arithmetic => only(is_arithmetic(plain.into()), 1 << 22 | plain >> 2),
             Logical => logical_value(unsigned(value, 13)?, size).map(|_| plain << 10),
@@ -201,6 +199,27 @@ impl Field {
         }
     }
 
+    /// A distance can be greater than an operand holds.
+    #[inline]
+    pub(crate) fn encode_distance(self, distance: i64) -> Option<u32> {
+        match self {
+            Field::Target { at, bits } => Some(scaled(distance, 2, bits.into())? << at),
+            Field::Split { scale } => scaled(distance, scale.into(), 21)
+                .map(|units| (units & 3) << 29 | (units >> 2) << 5),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn decode_distance(self, word: u32) -> Option<i64> {
+        let take = |at: u8, bits: u32| u64::from(word >> at) & mask(bits);
+        match self {
+            Field::Target { at, bits } => Some(signed(take(at, bits.into()), bits.into()) * 4),
+            Field::Split { scale } => Some(signed(take(5, 19) << 2 | take(29, 2), 21) << scale),
+            _ => None,
+        }
+    }
+
     /// Right only if encoding it gives the same bits.
     pub(crate) fn decode(self, word: u32, size: Size) -> Option<Operand> {
         use Field::*;
@@ -217,8 +236,7 @@ impl Field {
             }
             Any => return None,
             Unsigned { at, bits, .. } => take(at, bits),
-            Target { at, bits } => take_signed(at, bits) * 4,
-            Split { scale } => (take_signed(5, 19) << 2 | take(29, 2)) << scale,
+            Target { .. } | Split { .. } => self.decode_distance(word)?,
             Arithmetic => take(10, 12) << (12 * take(22, 1)),
             Logical => take(10, 13),
             BitNumber { at } => take(at, 6),

@@ -13,6 +13,7 @@ mod operand;
 mod parse;
 mod print;
 mod register;
+mod relative;
 mod size;
 mod table;
 

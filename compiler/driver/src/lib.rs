@@ -1,5 +1,6 @@
 //! The compiler's tools. They do all of its input and output.
 
+pub mod bolt;
 mod input;
 pub mod llc;
 pub mod opt;

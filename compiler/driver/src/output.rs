@@ -2,8 +2,9 @@
 
 use crate::{Reported, Run};
 use litkit_tool::{Stream, describe};
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::Path;
 
 /// Sends what `produce` writes to a file, or to standard output for `-`.
@@ -19,6 +20,38 @@ pub(crate) fn write(
         write_file(&run.host.resolve(path), produce)
     };
     report(run, path, written)
+}
+
+/// Writes an executable file in one step, from stretches in the order of their offsets. What is
+/// between them is a hole.
+pub(crate) fn write_program(
+    run: &mut Run,
+    path: &Path,
+    stretches: &[(u64, Vec<u8>)],
+) -> Result<(), Reported> {
+    let target = run.host.resolve(path);
+    let target = fs::canonicalize(&target).unwrap_or(target.to_path_buf());
+    if path.as_os_str() == "-" || fs::metadata(&target).is_ok_and(|old| !old.is_file()) {
+        return write(run, path, |out| {
+            let mut end = 0;
+            stretches.iter().try_for_each(|(offset, bytes)| {
+                io::copy(&mut io::repeat(0).take(offset.saturating_sub(end)), out)?;
+                end = offset + bytes.len() as u64;
+                out.write_all(bytes)
+            })
+        });
+    }
+    let replace = || {
+        let folder = target.parent().unwrap_or(&target);
+        let new = tempfile::Builder::new()
+            .permissions(Permissions::from_mode(0o777))
+            .tempfile_in(folder)?;
+        stretches
+            .iter()
+            .try_for_each(|(offset, bytes)| new.as_file().write_all_at(bytes, *offset))?;
+        new.persist(&target).map(drop).map_err(|failure| failure.error)
+    };
+    report(run, path, replace())
 }
 
 /// Adds to the end of a file, or writes to standard output for `-`.

@@ -1,9 +1,8 @@
 //! The table that tells a personality routine where each call of a function unwinds to.
 
+use crate::frames::RELATIVE;
 use crate::{Datum, Place, SymbolId};
-use gimli::constants::{
-    DW_EH_PE_indirect, DW_EH_PE_omit, DW_EH_PE_pcrel, DW_EH_PE_sdata4, DW_EH_PE_udata4,
-};
+use gimli::constants::{DW_EH_PE_indirect, DW_EH_PE_omit, DW_EH_PE_udata4};
 use gimli::leb128::write::{Leb128, uleb128_size};
 
 /// What a landing pad tests for, in order. None at all is a cleanup.
@@ -73,15 +72,48 @@ impl Table<'_> {
             ]);
         }
 
-        let sites_size: u64 = body.iter().map(Datum::size).sum();
-        let mut header = vec![DW_EH_PE_omit.0, DW_EH_PE_omit.0];
-        if !self.types.is_empty() || !self.filters.is_empty() {
-            header[1] = DW_EH_PE_indirect.0 | DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0;
+        let types = self.types.iter().map(|pointer| {
+            pointer.map_or(Datum::Int(4, 0), |pointer| {
+                Datum::distance(4, Place::Symbol(pointer), Place::Here)
+            })
+        });
+        let types = types.collect();
+        Parts { pads_from: None, sites: body, actions, types, types_are_indirect: true, filters }
+            .joined()
+    }
+}
+
+/// A table whose actions have their numbers.
+pub struct Parts {
+    /// Four relative bytes for what landing pads are counted from, if not the function's start.
+    pub pads_from: Option<Datum>,
+    /// For each site its start, length and pad in four bytes each, and its action.
+    pub sites: Vec<Datum>,
+    pub actions: Vec<u8>,
+    /// Each is four relative bytes.
+    pub types: Vec<Datum>,
+    pub types_are_indirect: bool,
+    pub filters: Vec<u8>,
+}
+
+impl Parts {
+    pub fn joined(self) -> Vec<Datum> {
+        let Parts { pads_from, sites, mut actions, types, types_are_indirect, filters } = self;
+        let sites_size: u64 = sites.iter().map(Datum::size).sum();
+        let (opening, mut header) = match pads_from {
+            Some(base) => (vec![Datum::Int(1, RELATIVE.0.into()), base], Vec::new()),
+            None => (Vec::new(), vec![DW_EH_PE_omit.0]),
+        };
+        if types.is_empty() && filters.is_empty() {
+            header.push(DW_EH_PE_omit.0);
+        } else {
+            header.push(RELATIVE.0 | if types_are_indirect { DW_EH_PE_indirect.0 } else { 0 });
             let before_types = 1 + uleb128_size(sites_size) + sites_size as usize + actions.len();
             // The offset is padded to five bytes, so that the padding before the types is known.
-            let padding = (header.len() + 5 + before_types).wrapping_neg() % 4;
+            let opened = opening.iter().map(Datum::size).sum::<u64>() as usize + header.len();
+            let padding = (opened + 5 + before_types).wrapping_neg() % 4;
             actions.resize(actions.len() + padding, 0);
-            let offset = before_types + padding + 4 * self.types.len();
+            let offset = before_types + padding + 4 * types.len();
             header.extend(
                 (0..5).map(|byte| (offset >> (7 * byte)) as u8 & 0x7f | u8::from(byte < 4) << 7),
             );
@@ -89,17 +121,13 @@ impl Table<'_> {
         header.push(DW_EH_PE_udata4.0);
         put(&mut header, Leb128::unsigned(sites_size));
 
-        let types = self.types.iter().rev().map(|pointer| {
-            pointer.map_or(Datum::Int(4, 0), |pointer| {
-                Datum::distance(4, Place::Symbol(pointer), Place::Here)
-            })
-        });
         let bytes = |bytes: Vec<u8>| (!bytes.is_empty()).then(|| Datum::Bytes(bytes.into()));
-        bytes(header)
+        opening
             .into_iter()
-            .chain(body)
+            .chain(bytes(header))
+            .chain(sites)
             .chain(bytes(actions))
-            .chain(types)
+            .chain(types.into_iter().rev())
             .chain(bytes(filters))
             .collect()
     }

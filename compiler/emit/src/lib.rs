@@ -6,6 +6,7 @@
 mod debug_info;
 pub mod elf;
 pub mod exceptions;
+pub mod frames;
 mod model;
 pub mod text;
 

@@ -8,6 +8,7 @@ mod components;
 mod dominators;
 mod frequency;
 mod frontier;
+pub mod layout;
 mod loops;
 mod order;
 mod post_dominators;

@@ -84,6 +84,8 @@ forms! {
     COMPARE_IF "$0, $1, $2, $3" [n(R), m(R), FLAGS, CONDITION];
     COMPARE_IMM_IF "$0, $1, $2, $3" [n(R), number(16, 5, Decimal), FLAGS, CONDITION];
 
+    LITERAL "$0, $1" [d(R), Target { at: 5, bits: 19 }];
+    LITERAL_FP "$0, $1" [d(F), Target { at: 5, bits: 19 }];
     JUMP "$0" [Target { at: 0, bits: 26 }];
     JUMP_IF "$1" [number(0, 4, Cond), Target { at: 5, bits: 19 }];
     JUMP_IF_ZERO "$0, $1" [t(R), Target { at: 5, bits: 19 }];
@@ -233,6 +235,7 @@ macro_rules! sizes {
 sizes! {
     ONLY_X Implied [D];
     ONLY_W Implied [S];
+    ONLY_Q Implied [Q];
     ONLY_2D Implied [D2];
     W_OR_X Implied [S D];
     SCALARS Implied [B H S D Q];

@@ -191,6 +191,12 @@ rows! {
     StpFpPre "stp" 0x2d800000 STORE_PAIR_FP[1], PAIR_FP [STORES];
     StpFpPost "stp" 0x2c800000 STORE_PAIR_FP[2], PAIR_FP [STORES];
     Prfm "prfm" 0xf9800000 PREFETCH, ONLY_X [OTHER];
+    LdrLiteralW "ldr" 0x18000000 LITERAL, ONLY_W [LOADS];
+    LdrLiteralX "ldr" 0x58000000 LITERAL, ONLY_X [LOADS];
+    LdrLiteralSigned "ldrsw" 0x98000000 LITERAL, ONLY_X [LOADS];
+    LdrLiteralS "ldr" 0x1c000000 LITERAL_FP, ONLY_W [LOADS];
+    LdrLiteralD "ldr" 0x5c000000 LITERAL_FP, ONLY_X [LOADS];
+    LdrLiteralQ "ldr" 0x9c000000 LITERAL_FP, ONLY_Q [LOADS];
     Ldxr "ldxr?" 0x085f7c00 LOAD_BASE, ACCESS [LOADS OTHER];
     Ldaxr "ldaxr?" 0x085ffc00 LOAD_BASE, ACCESS [LOADS OTHER];
     Ldar "ldar?" 0x08dffc00 LOAD_BASE, ACCESS [LOADS OTHER];

@@ -4,21 +4,15 @@ use crate::machine::{AsmPiece, Block, MachineFunction, NEXT, as_block, numbered}
 use crate::{MachinePass, MachineUnit};
 use bstr::ByteSlice;
 use cranelift_entity::EntityRef;
-use litkit_aarch64::{Cond, Effects, Inst, Op};
+use litkit_aarch64::{Effects, Inst, Op};
 use litkit_passes::Preserved;
 
 pub(crate) static PASS: MachinePass =
     MachinePass::new("finalize-branches", "Finalize branches", run).required();
 
 /// The opposite of a conditional branch, to another target.
-pub(super) fn inverted(mut branch: Inst, target: Block) -> Inst {
-    match branch.op {
-        Op::Cbz => branch.op = Op::Cbnz,
-        Op::Cbnz => branch.op = Op::Cbz,
-        Op::Tbz => branch.op = Op::Tbnz,
-        Op::Tbnz => branch.op = Op::Tbz,
-        _ => branch.operands[0] = Cond::from_number(numbered(&branch, 0) as i32).inverted().into(),
-    }
+pub(super) fn inverted(branch: Inst, target: Block) -> Inst {
+    let mut branch = branch.inverted();
     branch.operands[branch.op.operand_count() - 1] = target.into();
     branch
 }

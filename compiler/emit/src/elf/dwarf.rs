@@ -4,17 +4,14 @@ use super::chunk::{Chunk, Fixup, FixupKind, Spot};
 use super::piece::Line;
 use super::sections::Position;
 use crate::debug_info::DWARF_VERSION;
+use crate::frames::{RELATIVE, common_entry, encoding, mark_key_b, register};
 use crate::{Cfi, Place, Section, SectionKind, SymbolId, Unit, Unwind};
 use gimli::write::{
-    Address, CallFrameInstruction, CieId, CommonInformationEntry, DebugLine, EhFrame, EndianVec,
-    FileId, FrameDescriptionEntry, FrameTable, LineProgram, LineString, RelocateWriter, Relocation,
+    Address, CallFrameInstruction, CieId, DebugLine, EhFrame, EndianVec, FileId,
+    FrameDescriptionEntry, FrameTable, LineProgram, LineString, RelocateWriter, Relocation,
     RelocationTarget,
 };
-use gimli::{
-    DW_EH_PE_indirect, DW_EH_PE_pcrel, DW_EH_PE_sdata4, Encoding, Format, LineEncoding,
-    LittleEndian, Register,
-};
-use litkit_aarch64::Reg;
+use gimli::{DW_EH_PE_indirect, LineEncoding, LittleEndian};
 
 /// A section as `gimli` writes it. Its symbols are positions in `spots`.
 struct Output {
@@ -72,14 +69,6 @@ impl RelocateWriter for Output {
     }
 }
 
-fn encoding(version: u16) -> Encoding {
-    Encoding { address_size: 8, format: Format::Dwarf32, version }
-}
-
-fn register(reg: Reg) -> Register {
-    Register(reg.number() as u16 + if reg.is_vector() { 64 } else { 0 })
-}
-
 #[derive(Default)]
 pub(super) struct Frames {
     table: FrameTable,
@@ -94,16 +83,11 @@ impl Frames {
         if let Some(&(_, known)) = self.entries.iter().find(|(known, _)| *known == key) {
             return known;
         }
-        let relative = DW_EH_PE_pcrel | DW_EH_PE_sdata4;
-        let mut entry = CommonInformationEntry::new(encoding(1), 1, -4, register(Reg::LR));
-        entry.fde_address_encoding = relative;
-        entry.signal_trampoline = unwind.signs_with_key_b;
-        entry.lsda_encoding = unwind.table.map(|_| relative);
         let pointer = unwind
             .personality
             .map(|pointer| self.output.address(Spot::Named(Place::Symbol(pointer))));
-        entry.personality = pointer.map(|pointer| (DW_EH_PE_indirect | relative, pointer));
-        entry.add_instruction(CallFrameInstruction::Cfa(register(Reg::SP), 0));
+        let personality = pointer.map(|pointer| (DW_EH_PE_indirect | RELATIVE, pointer));
+        let entry = common_entry(personality, unwind.table.is_some(), unwind.signs_with_key_b);
         let id = self.table.add_cie(entry);
         self.entries.push((key, id));
         id
@@ -154,22 +138,6 @@ impl Frames {
             section.0.into_chunk(Section::named(".eh_frame", SectionKind::ReadOnly), 3);
         mark_key_b(&mut chunks[0].bytes);
         Ok(chunks)
-    }
-}
-
-/// `gimli` has no letter for the B key, so it is given that of a signal handler, which also takes no
-/// data. This puts the right one in its place.
-fn mark_key_b(mut entries: &mut [u8]) {
-    while let Some((length, rest)) = entries.split_first_chunk_mut() {
-        let entry;
-        (entry, entries) = rest.split_at_mut(u32::from_le_bytes(*length) as usize);
-        if let [0, 0, 0, 0, _version, letters @ ..] = entry {
-            letters
-                .iter_mut()
-                .take_while(|letter| **letter != 0)
-                .filter(|letter| **letter == b'S')
-                .for_each(|letter| *letter = b'B');
-        }
     }
 }
 
