@@ -164,6 +164,7 @@ impl Finder<'_> {
                 exec_root,
                 config_folder: folder.to_owned(),
                 config: index,
+                is_python: self.catalog.configs[index].python.is_some(),
             }))
         });
         self.suites.insert(key, found.clone());

@@ -87,6 +87,8 @@ pub(crate) struct Outcome {
     pub worker: u32,
     pub attempts: u32,
     pub max_attempts: u32,
+    /// What an updater has said after an attempt, with that attempt's number.
+    pub updates: Vec<(u32, String)>,
     /// The line of the test's file that failed.
     pub line: Option<u32>,
     /// The requirements that an unsupported test lacks.
@@ -129,6 +131,7 @@ impl Outcome {
             worker: 0,
             attempts: 1,
             max_attempts: 1,
+            updates: Vec::new(),
             line: None,
             missing: None,
             metrics: BTreeMap::new(),

@@ -31,7 +31,7 @@ pub(crate) struct Selection {
 
 pub(crate) fn select(mut tests: Vec<Test>, session: &Session) -> Result<Selection, Exit> {
     let options = &session.options;
-    times::recall(&mut tests);
+    times::recall(&mut tests, session)?;
     tests.sort_unstable_by(|a, b| a.name.cmp(&b.name));
     let mut excluded: Vec<_> =
         tests.extract_if(.., |test| !passes_filters(test, options)).collect();

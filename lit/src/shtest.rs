@@ -4,7 +4,7 @@ use crate::cli::{Failures, Level};
 use crate::config::Config;
 use crate::discovery::Test;
 use crate::outcome::{
-    FAIL, FLAKYPASS, Outcome, PASS, SKIPPED, TIMEOUT, UNRESOLVED, UNSUPPORTED, XPASS,
+    FAIL, FIXED, FLAKYPASS, Outcome, PASS, SKIPPED, TIMEOUT, UNRESOLVED, UNSUPPORTED, XPASS,
 };
 use crate::script::paths::Paths;
 use crate::script::substitute::Substituter;
@@ -14,6 +14,7 @@ use crate::shell::{self, Finished, Setup};
 use crate::stop::Watch;
 use crate::temporaries::Refusal;
 use crate::text::{as_path, bytes_of, os_error, owned_bytes, shell_quote};
+use crate::update::expected;
 use crate::{failure, files, lint, process};
 use bstr::{BString, ByteSlice, ByteVec};
 use std::path::Path;
@@ -127,7 +128,7 @@ fn execute_script(
             explains: has_expectations,
         };
         let retries = script.retries.or(config.retries).or(session.options.max_retries_per_test);
-        outcome = execution.run_with_retries(&commands, retries.unwrap_or(0));
+        outcome = execution.run_with_retries(&commands, retries.unwrap_or(0), !expects_failure);
     }
     if expects_failure && outcome.code == PASS {
         outcome.code = XPASS;
@@ -163,7 +164,7 @@ pub(crate) fn substituter(config: &Config) -> Substituter<'_> {
 }
 
 impl Execution<'_> {
-    fn run_with_retries(&self, commands: &[Command], retries: u32) -> Outcome {
+    fn run_with_retries(&self, commands: &[Command], retries: u32, may_update: bool) -> Outcome {
         let _claim = match self.claim(commands) {
             Ok(claim) => claim,
             Err(Refusal::Expired) => return Outcome::new(SKIPPED, ""),
@@ -171,18 +172,31 @@ impl Execution<'_> {
         };
         let (timeout, max_attempts) =
             (self.session.timeout(self.config), retries.saturating_add(1));
-        let mut attempts = 1;
+        let options = &self.session.options;
+        let copies_actual =
+            may_update && options.update_tests && !options.dry_run && self.config.python.is_some();
+        let (mut attempts, mut updates) = (1, Vec::new());
         loop {
             let mut finished = self.run(commands, self.session.stop.watch(timeout));
             let blame = finished.blame.take();
             let mut outcome = judge(finished, timeout, &self.paths.source);
+            if outcome.code == FAIL && copies_actual {
+                let update = expected::copy_actual(
+                    &outcome.output,
+                    self.cwd,
+                    &self.paths.temp_base,
+                    self.session,
+                );
+                updates.extend(update.map(|update| (attempts, update)));
+            }
             if let Some(blame) = blame.filter(|_| outcome.code == FAIL) {
                 self.explain(&mut outcome, &blame);
             }
             if outcome.code != FAIL || attempts == max_attempts {
+                let retried = if updates.is_empty() { FLAKYPASS } else { FIXED };
                 let code =
-                    if outcome.code == PASS && attempts > 1 { FLAKYPASS } else { outcome.code };
-                return Outcome { code, attempts, max_attempts, ..outcome };
+                    if outcome.code == PASS && attempts > 1 { retried } else { outcome.code };
+                return Outcome { code, attempts, max_attempts, updates, ..outcome };
             }
             attempts += 1;
         }

@@ -4,11 +4,12 @@ use crate::config::Suite;
 use crate::discovery::Test;
 use crate::files;
 use crate::report::Record;
-use crate::session::Session;
+use crate::session::{Exit, Session};
 use crate::text::{one_line, os_error};
 use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const FILE_NAME: &str = ".lit_test_times.txt";
 
@@ -18,29 +19,41 @@ pub(crate) fn read(path: &Path) -> io::Result<String> {
 
 /// A damaged line is passed over: it costs one test its place in the order.
 pub(crate) fn entries(text: &str) -> impl Iterator<Item = (&str, f64)> {
-    text.trim_start_matches('\u{feff}').lines().filter_map(|line| {
-        let (time, path) = line.trim_start().split_once([' ', '\t'])?;
+    lines(text).flatten()
+}
+
+fn lines(text: &str) -> impl Iterator<Item = Option<(&str, f64)>> {
+    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim_start);
+    lines.filter(|line| !line.is_empty()).map(|line| {
+        let (time, path) = line.split_once([' ', '\t'])?;
         Some((path, time.parse().ok().filter(|time: &f64| time.is_finite())?))
     })
 }
 
-fn read_for(suite: &Suite) -> String {
-    read(&suite.exec_root.join(FILE_NAME))
-        .or_else(|_| read(&suite.source_root.join(FILE_NAME)))
-        .unwrap_or_default()
+fn read_for(suite: &Suite) -> (PathBuf, String) {
+    let paths = [&suite.exec_root, &suite.source_root].map(|root| root.join(FILE_NAME));
+    paths.into_iter().find_map(|path| Some((path.clone(), read(&path).ok()?))).unwrap_or_default()
 }
 
-/// Gives each test the time of its last run.
-pub(crate) fn recall(tests: &mut [Test]) {
+/// Gives each test the time of its last run. Under a Python config a damaged file is an error, as in lit.
+pub(crate) fn recall(tests: &mut [Test], session: &Session) -> Result<(), Exit> {
     let mut texts = FxHashMap::default();
     for test in &*tests {
-        texts.entry(test.suite.config).or_insert_with(|| read_for(&test.suite));
+        let Entry::Vacant(entry) = texts.entry(test.suite.config) else { continue };
+        let (path, text) = read_for(&test.suite);
+        if test.suite.is_python && lines(&text).any(|line| line.is_none()) {
+            let path = path.display();
+            session.log.raw(&format!("lit: fatal: found malformed timing data in {path}; remove the file to regenerate it"));
+            return Err(2);
+        }
+        entry.insert(text);
     }
     let times: FxHashMap<_, FxHashMap<_, _>> =
         texts.iter().map(|(suite, text)| (suite, entries(text).collect())).collect();
     for test in tests {
         test.last_time = times[&test.suite.config].get(one_line(&test.path).as_str()).copied();
     }
+    Ok(())
 }
 
 pub(crate) fn record(records: &[Record], session: &Session) {
@@ -70,7 +83,7 @@ fn update(path: &Path, records: &[&Record]) -> io::Result<()> {
             _ => break,
         }
     }
-    let old = read_for(suite);
+    let (_, old) = read_for(suite);
     let paths: Vec<_> = records.iter().map(|record| one_line(&record.test.path)).collect();
     let new = paths.iter().zip(records).map(|(path, Record { outcome, .. })| {
         let time = outcome.elapsed.unwrap_or_default();

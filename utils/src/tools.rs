@@ -102,7 +102,11 @@ pub(crate) const BUILTINS: &[Builtin] = &[
 
 fn toolbox() -> lit::Toolbox {
     let links = TOOLS.iter().filter(|tool| tool.linked).map(|tool| tool.name).collect();
-    let author = lit::Author { lint: crate::lint::check_files, update: crate::update::update };
+    let author = lit::Author {
+        lint: crate::lint::check_files,
+        update: crate::update::update,
+        parts: crate::split_file::places,
+    };
     lit::Toolbox { builtins: BUILTINS, links, author }
 }
 

@@ -99,7 +99,7 @@ class Result:
         elapsed: float | None = None,
         attempts: int = 1,
         max_allowed_attempts: int | None = None,
-        test_updater_outputs: Iterable[str] = (),
+        test_updater_outputs: Iterable[str | None] = (),
     ) -> None:
         self.code = code
         self.output = output

@@ -196,14 +196,32 @@ def _runShTest(
     allowed = 1 + max(test.allowed_retries if is_set else litConfig.maxRetriesPerTest or 0, 0)
     cwd = os.path.dirname(test.getExecPath())
     _runner.call("claim", _script(test, tmpBase, script, cwd, useExternalSh, False), allowed)
+    updates: list[str | None] = []
     for attempt in range(1, allowed + 1):
         result = _attempt(test, litConfig, useExternalSh, script, tmpBase)
         result.attempts, result.max_allowed_attempts = attempt, allowed
+        if result.code is Test.FAIL and litConfig.update_tests and not test.isExpectedToFail():
+            updates.append(_call_updaters(litConfig.test_updaters, result, test, script))
         if result.code is not Test.FAIL:
             break
+    result.test_updater_outputs = updates
     if result.code is Test.PASS and result.attempts > 1:
-        result.code = Test.FLAKYPASS
+        result.code = Test.FIXED if any(updates) else Test.FLAKYPASS
     return result
+
+
+def _call_updaters(
+    updaters: Iterable[Any], result: Test.Result, test: Test.Test, script: Sequence[str]
+) -> str | None:
+    """The answer of the first updater that has one."""
+    try:
+        return next(filter(None, (update(result, test, list(script)) for update in updaters)), None)
+    except Exception:
+        import traceback
+
+        result.code = Test.UNRESOLVED
+        result.output += f"Exception occurred in test updater:\n{traceback.format_exc()}"
+        return None
 
 
 def executeShTest(

@@ -51,7 +51,7 @@ def execution(config: TestingConfig) -> dict[str, object]:
     }
 
 
-def whole(config: TestingConfig, number: int) -> dict[str, object]:
+def whole(config: TestingConfig, number: int, has_updaters: bool = False) -> dict[str, object]:
     group = config.parallelism_group
     return {
         **execution(config),
@@ -62,7 +62,7 @@ def whole(config: TestingConfig, number: int) -> dict[str, object]:
         "suffixes": _names(config.suffixes),
         "excludes": _names(config.excludes),
         "standalone": bool(config.standalone_tests),
-        "format": _format(config.test_format),
+        "format": _format(config.test_format, has_updaters),
         "unsupported": bool(config.unsupported),
         "substitutions": substitutions(config.substitutions),
         "recursion_limit": config.recursiveExpansionLimit,
@@ -72,7 +72,7 @@ def whole(config: TestingConfig, number: int) -> dict[str, object]:
     }
 
 
-def _format(test_format: Any) -> dict[str, object]:
+def _format(test_format: Any, has_updaters: bool) -> dict[str, object]:
     """The runner does by itself whatever a format leaves as lit has it."""
     if test_format is None:
         return {"is_missing": True}
@@ -87,7 +87,7 @@ def _format(test_format: Any) -> dict[str, object]:
     if tests and any(vars(tests.Test)[name] is not old for name, old in tests.STOCK_TEST.items()):
         return {"python_finds": True, "python_runs": True}
     finds = not (is_stock("getTestsInDirectory") and is_stock("getTestsForPath"))
-    if is_patched or not is_stock("execute"):
+    if is_patched or has_updaters or not is_stock("execute"):
         return {"python_finds": finds, "python_runs": True}
     return {
         "python_finds": finds,
@@ -118,6 +118,9 @@ def outcome(result: Result) -> dict[str, object]:
         "start": result.start or 0,
         "attempts": result.attempts,
         "max_attempts": result.max_allowed_attempts or result.attempts,
+        "updates": [
+            (n, str(text)) for n, text in enumerate(result.test_updater_outputs, 1) if text
+        ],
         "line": result.line,
         "metrics": {
             k: {"text": v.format(), "value": v.todata()} for k, v in result.metrics.items()

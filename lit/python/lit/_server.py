@@ -91,8 +91,9 @@ class Server:
             sys.modules["lit.TestRunner"]._refuse_unknown_replacements(lit_config)
         tests = sys.modules.get("lit.Test")
         limit = lit_config.params.get("output_limit")
+        has_updaters = bool(lit_config.update_tests and lit_config.test_updaters)
         return {
-            "configs": [_data.whole(config, number) for number, config in enumerate(self.configs)],
+            "configs": [_data.whole(c, n, has_updaters) for n, c in enumerate(self.configs)],
             "settings": {
                 "output_limit": None if limit is None else int(limit),
                 "per_test_coverage": lit_config.per_test_coverage,

@@ -76,6 +76,7 @@ pub(crate) struct Suite {
     pub config_folder: PathBuf,
     /// An index into the run's configs.
     pub config: usize,
+    pub is_python: bool,
 }
 
 /// The variables that tests get from the runner's environment.

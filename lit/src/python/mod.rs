@@ -66,6 +66,7 @@ impl Interpreter {
             "valgrindLeakCheck": options.vg_leak,
             "valgrindArgs": options.vg_arg,
             "noExecute": options.no_execute,
+        "update_tests": options.update_tests && !options.dry_run,
             "debug": options.debug,
             "order": options.order,
             "params": options.parameters().collect::<std::collections::BTreeMap<_, _>>(),

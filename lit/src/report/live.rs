@@ -5,7 +5,7 @@ use super::progress::Progress;
 use super::streams::{has_colour, paint};
 use crate::cli::Level;
 use crate::discovery::Test;
-use crate::outcome::{FLAKYPASS, Outcome, PASS};
+use crate::outcome::{Outcome, PASS};
 use crate::session::Session;
 use bstr::ByteSlice;
 use std::fmt::Write;
@@ -106,6 +106,14 @@ impl<'a> Live<'a> {
                 writeln!(text, "{}", &STARS[10..]).unwrap();
             }
         };
+        if !outcome.updates.is_empty() {
+            part(text);
+        }
+        for (attempt, update) in &outcome.updates {
+            let heading =
+                if max_attempts > 1 { format!("[Attempt {attempt}]\n") } else { String::new() };
+            *text += &self.quote(&(heading + update));
+        }
         if !outcome.metrics.is_empty() {
             part(text);
             writeln!(text, "{0} TEST '{name}' RESULTS {0}", &STARS[10..]).unwrap();
@@ -157,7 +165,7 @@ fn is_covered(outcome: &Outcome, level: Level) -> bool {
     match level {
         Level::Off => false,
         Level::Failed => outcome.code.is_failure,
-        Level::FailedOrFlaky => outcome.code.is_failure || outcome.code == FLAKYPASS,
+        Level::FailedOrFlaky => outcome.code.is_failure || outcome.attempts > 1,
         Level::All => true,
     }
 }
@@ -182,6 +190,11 @@ fn without_controls(mut line: &str, is_coloured: &mut bool) -> (String, String) 
                 };
                 shown += sequence;
                 sequence.len()
+            }
+            // `tput sgr0` has this before its reset. It chooses the usual characters.
+            None if line.starts_with("\x1b(B") => {
+                shown += &line[..3];
+                3
             }
             _ => {
                 let control = line.chars().next().expect("found above");

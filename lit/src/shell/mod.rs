@@ -205,7 +205,11 @@ fn parse_command(command: &Command) -> Result<Option<Line>, Finished> {
     let text = command.text.trim_ascii();
     (!text.is_empty()).then(|| parse::parse(text)).transpose().map_err(|cause| {
         let (label, text) = (label(command), text.as_bstr());
-        let out = format!("# shell parser error on {label}: {text}\n# {cause}\n").into();
+        let mut out = BString::from(format!("# shell parser error on {label}: {text}\n"));
+        // lit says no more of an open quote, which the line itself shows.
+        if cause != parse::OPEN_QUOTE {
+            out.extend(format!("# {cause}\n").bytes());
+        }
         Finished {
             out,
             status: 1,

@@ -41,6 +41,7 @@ pub(super) enum Token {
     Redirect(Option<u32>, &'static str),
 }
 
+pub(super) const OPEN_QUOTE: &str = "a closing quote is missing";
 const USE_SH: &str = "put the command in sh -c '...'";
 
 pub(super) fn parse(text: &[u8]) -> Result<Line, String> {
@@ -191,7 +192,7 @@ impl Lexer<'_> {
             text.push(byte);
         }
         match quote {
-            Some(quote) => Err(format!("the closing {} is missing", char::from(quote))),
+            Some(_) => Err(OPEN_QUOTE.into()),
             None => Ok(Word { glob: is_glob.then(|| escape_at(&text, &literals)), text }),
         }
     }

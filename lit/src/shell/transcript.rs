@@ -82,7 +82,7 @@ impl Transcript {
             self.out.push_str(colour);
             self.line(line);
             colour = last_colour(line).unwrap_or(colour);
-            if colour == RESET {
+            if [RESET, "\x1b[m"].contains(&colour) {
                 colour = "";
             } else if !colour.is_empty() {
                 self.out.push_str(RESET);

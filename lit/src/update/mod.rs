@@ -3,6 +3,7 @@
 
 mod case;
 mod cli;
+pub(crate) mod expected;
 pub(crate) mod recorder;
 
 pub use case::Case;
@@ -131,7 +132,7 @@ pub(crate) fn repair(
     configs: &[Config],
     session: &Session,
 ) -> Outcome {
-    if outcome.code != FAIL || outcome.is_beyond_repair {
+    if outcome.code != FAIL || outcome.is_beyond_repair || !outcome.updates.is_empty() {
         return outcome;
     }
     let is_dry = session.options.dry_run;

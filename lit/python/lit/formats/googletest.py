@@ -182,9 +182,9 @@ def _result(program: str, group: str, case: dict[str, Any], out: str = "") -> Re
         messages = "".join(failure["failure"] + "\n" for failure in case["failures"])
         result.code = FAIL
         result.output += (printed + "\n" if printed else "") + messages
-    elif case["result"] == "SKIPPED":
-        result.code = SKIPPED
-    elif case["result"] != "COMPLETED":
+    elif case["result"] in ("SKIPPED", "COMPLETED"):
+        result = Result(SKIPPED if case["result"] == "SKIPPED" else PASS)
+    else:
         result.code = UNRESOLVED
         result.output += "unresolved test result\n"
     result.elapsed = float(str(case.get("time", 0)).rstrip("s"))

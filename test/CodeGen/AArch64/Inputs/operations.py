@@ -44,7 +44,9 @@ class Function:
             low, size = random.randrange(bits), random.randrange(1, bits + 1)
             run = (2**size - 1) << low
             choices = [0, 1, -1, 2**low, run, ~run, 2**size - 1, random.randrange(40), 4096]
-            value = random.choice([*choices, random.getrandbits(bits)]) if number is None else number
+            value = (
+                random.choice([*choices, random.getrandbits(bits)]) if number is None else number
+            )
             return (value + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1)
 
         if not self.length:
@@ -71,7 +73,9 @@ class Function:
             return self.resize(*random.choice(known), bits)
         loaded = -(-bits // 8) * 8
         address = self.emit(f"getelementptr i8, ptr %in, i64 {8 * random.randrange(60)}")
-        return self.resize(self.emit(f"load {self.ty(loaded)}, ptr {address}, align 1"), loaded, bits)
+        return self.resize(
+            self.emit(f"load {self.ty(loaded)}, ptr {address}, align 1"), loaded, bits
+        )
 
     def operand(self, bits):
         return self.constant(bits) if random.random() < 0.4 else self.get(bits)
@@ -81,13 +85,17 @@ class Function:
 
     def test(self):
         bits = self.width()
-        one = self.binary(f"icmp {random.choice(PREDICATES)}", bits, self.get(bits), self.operand(bits))
+        one = self.binary(
+            f"icmp {random.choice(PREDICATES)}", bits, self.get(bits), self.operand(bits)
+        )
         if random.random() < 0.3:
             return self.binary(random.choice(["and", "or", "xor"]), 1, one, self.test())
         return one
 
     def select(self, lane, test, one, other):
-        return self.emit(f"select {self.ty(1)} {test}, {self.ty(lane)} {one}, {self.ty(lane)} {other}")
+        return self.emit(
+            f"select {self.ty(1)} {test}, {self.ty(lane)} {one}, {self.ty(lane)} {other}"
+        )
 
     def arithmetic(self, bits):
         opcode = random.choice("add sub mul and and or xor".split())
@@ -96,32 +104,62 @@ class Function:
     def shift(self, bits):
         amount = self.constant(bits, random.randrange(bits))
         if random.random() < 0.3 and bits > 2:
-            amount = self.binary("and", bits, self.get(bits), self.constant(bits, 2 ** (bits.bit_length() - 1) - 1))
+            amount = self.binary(
+                "and", bits, self.get(bits), self.constant(bits, 2 ** (bits.bit_length() - 1) - 1)
+            )
         return self.binary(random.choice(["shl", "lshr", "ashr"]), bits, self.get(bits), amount)
 
     def divide(self, bits):
         if bits < 8:
             return self.arithmetic(bits)
         size = random.randrange(2, bits)
-        divisor = self.constant(bits, random.choice([2 ** (size - 1), random.getrandbits(size) or 7]))
+        divisor = self.constant(
+            bits, random.choice([2 ** (size - 1), random.getrandbits(size) or 7])
+        )
         if random.random() < 0.4:
             even = self.binary("and", bits, self.get(bits), self.constant(bits, -5))
             divisor = self.binary("or", bits, even, self.constant(bits, 2))
-        return self.binary(random.choice("udiv sdiv urem srem".split()), bits, self.get(bits), divisor)
+        return self.binary(
+            random.choice("udiv sdiv urem srem".split()), bits, self.get(bits), divisor
+        )
 
     def intrinsic(self, bits):
         ty = self.ty(bits)
         one, two, three = (f"{ty} {make(bits)}" for make in (self.get, self.operand, self.operand))
-        kind = random.choice([*BINARY, "abs", "ctlz", "cttz", "ctpop", "bitreverse", "bswap", "fshl", "fshr", "overflow", "overflow"])
+        kind = random.choice(
+            [
+                *BINARY,
+                "abs",
+                "ctlz",
+                "cttz",
+                "ctpop",
+                "bitreverse",
+                "bswap",
+                "fshl",
+                "fshr",
+                "overflow",
+                "overflow",
+            ]
+        )
         if kind == "overflow" and bits > 1:
             pair = f"{{ {ty}, {self.ty(1)} }}"
-            both = self.call(pair, f"llvm.{random.choice('su')}{random.choice(['add', 'sub', 'mul'])}.with.overflow", one, two)
+            both = self.call(
+                pair,
+                f"llvm.{random.choice('su')}{random.choice(['add', 'sub', 'mul'])}.with.overflow",
+                one,
+                two,
+            )
             value, overflows = (self.emit(f"extractvalue {pair} {both}, {at}") for at in (0, 1))
             return self.select(bits, overflows, self.operand(bits), value)
         if kind == "overflow" or kind == "bswap" and bits % 16:
             kind = "ctpop"
         rest = [two] if kind in BINARY else ["i1 false"] if kind in ("abs", "ctlz", "cttz") else []
-        return self.call(ty, f"llvm.{kind}", one, *([random.choice([one, two]), three] if kind.startswith("fsh") else rest))
+        return self.call(
+            ty,
+            f"llvm.{kind}",
+            one,
+            *([random.choice([one, two]), three] if kind.startswith("fsh") else rest),
+        )
 
     def choose(self, bits):
         return self.select(bits, self.test(), self.operand(bits), self.operand(bits))
@@ -132,8 +170,12 @@ class Function:
     def real(self, kind):
         bits = random.choice([8, 32, 64] if self.length else [8, 13, 32, 64, 128])
         if random.random() < 0.4:
-            return self.emit(f"bitcast {self.ty(FLOATS[kind])} {self.get(FLOATS[kind])} to {self.ty(kind)}")
-        return self.emit(f"{random.choice('su')}itofp {self.ty(bits)} {self.get(bits)} to {self.ty(kind)}")
+            return self.emit(
+                f"bitcast {self.ty(FLOATS[kind])} {self.get(FLOATS[kind])} to {self.ty(kind)}"
+            )
+        return self.emit(
+            f"{random.choice('su')}itofp {self.ty(bits)} {self.get(bits)} to {self.ty(kind)}"
+        )
 
     def floating(self, bits):
         kind = random.choice([*FLOATS, "float", "double"])
@@ -145,15 +187,27 @@ class Function:
             value = self.emit(f"fneg {ty} {value}")
         test = self.binary(f"fcmp {random.choice(FLOAT_PREDICATES)}", kind, one, other)
         if random.random() < 0.2:
-            test = self.call(self.ty(1), "llvm.is.fpclass", f"{ty} {one}", f"i32 {random.randrange(1024)}")
+            test = self.call(
+                self.ty(1), "llvm.is.fpclass", f"{ty} {one}", f"i32 {random.randrange(1024)}"
+            )
         value, target = self.select(kind, test, value, other), random.choice(list(FLOATS))
         if target != kind:
-            value = self.emit(f"{'fpext' if FLOATS[target] > FLOATS[kind] else 'fptrunc'} {ty} {value} to {self.ty(target)}")
+            value = self.emit(
+                f"{'fpext' if FLOATS[target] > FLOATS[kind] else 'fptrunc'} {ty} {value} to {self.ty(target)}"
+            )
         if random.random() < 0.4 and 1 < bits <= 128:
-            return self.call(self.ty(bits), f"llvm.fpto{random.choice('su')}i.sat", f"{self.ty(target)} {value}")
+            return self.call(
+                self.ty(bits), f"llvm.fpto{random.choice('su')}i.sat", f"{self.ty(target)} {value}"
+            )
         # The bits of a NaN are not defined.
-        value = self.select(target, self.binary("fcmp uno", target, value, value), "zeroinitializer", value)
-        return self.resize(self.emit(f"bitcast {self.ty(target)} {value} to {self.ty(FLOATS[target])}"), FLOATS[target], bits)
+        value = self.select(
+            target, self.binary("fcmp uno", target, value, value), "zeroinitializer", value
+        )
+        return self.resize(
+            self.emit(f"bitcast {self.ty(target)} {value} to {self.ty(FLOATS[target])}"),
+            FLOATS[target],
+            bits,
+        )
 
     def lanes(self, bits):
         if not self.length:
@@ -162,15 +216,23 @@ class Function:
         start, kind = random.randrange(count), random.randrange(5)
         if kind == 0:
             reduction = random.choice("add mul and or xor smax smin umax umin".split())
-            lane = self.call(f"i{bits}", f"llvm.vector.reduce.{reduction}", f"{ty} {self.get(bits)}")
+            lane = self.call(
+                f"i{bits}", f"llvm.vector.reduce.{reduction}", f"{ty} {self.get(bits)}"
+            )
             return self.emit(f"insertelement {ty} {vector}, i{bits} {lane}, i32 {start}")
         if kind == 1:
             index = self.emit(f"urem i32 {self.emit('load i32, ptr %in')}, {count}")
-            lane = self.emit(f"extractelement {ty} {self.get(bits)}, i32 {random.choice([start, index])}")
-            return self.emit(f"insertelement {ty} {vector}, i{bits} {lane}, i32 {random.choice([0, index])}")
+            lane = self.emit(
+                f"extractelement {ty} {self.get(bits)}, i32 {random.choice([start, index])}"
+            )
+            return self.emit(
+                f"insertelement {ty} {vector}, i{bits} {lane}, i32 {random.choice([0, index])}"
+            )
         if kind == 2:
             whole = self.emit(f"bitcast {ty} {vector} to i{bits * count}")
-            return self.emit(f"bitcast i{bits * count} {self.emit(f'mul i{bits * count} {whole}, -1')} to {ty}")
+            return self.emit(
+                f"bitcast i{bits * count} {self.emit(f'mul i{bits * count} {whole}, -1')} to {ty}"
+            )
         rules = [
             lambda at: start,
             lambda at: at + start,
@@ -182,15 +244,25 @@ class Function:
         ]
         rule = random.choice(rules)
         mask = ", ".join(f"i32 {rule(at) % (2 * count)}" for at in range(count))
-        return self.emit(f"shufflevector {ty} {vector}, {ty} {self.get(bits)}, <{count} x i32> <{mask}>")
+        return self.emit(
+            f"shufflevector {ty} {vector}, {ty} {self.get(bits)}, <{count} x i32> <{mask}>"
+        )
 
     def merge(self, bits):
         """Two paths, by a branch or a switch, that meet in a phi."""
-        one, other, label, before = self.operand(bits), self.get(bits), f"b{len(self.lines)}", self.block
+        one, other, label, before = (
+            self.operand(bits),
+            self.get(bits),
+            f"b{len(self.lines)}",
+            self.block,
+        )
         end = f"br i1 {self.test()}, label %{label}, label %{label}.end"
         if random.random() < 0.4:
             size, first = random.choice([8, 13, 32, 64]), random.choice([0, -3, 60, 120])
-            cases = {(first + random.randrange(random.choice([9, 50]))) % 2**size for _ in range(random.randrange(1, 24))}
+            cases = {
+                (first + random.randrange(random.choice([9, 50]))) % 2**size
+                for _ in range(random.randrange(1, 24))
+            }
             targets = " ".join(f"i{size} {case}, label %{label}" for case in sorted(cases))
             end = f"switch i{size} {self.get(size)}, label %{label}.end [ {targets} ]"
         self.lines += [f"  {end}", f"{label}:", f"  br label %{label}.end", f"{label}.end:"]
@@ -199,20 +271,38 @@ class Function:
 
     def passed(self, bits):
         ty, count = self.ty(bits), random.choice([1, 2, 11])
-        callee, parameters = f"pass{len(self.helpers)}", ", ".join(f"{ty} %a{at}" for at in range(count))
-        self.helpers.append(f"define internal {ty} @{callee}({parameters}) {{\n  ret {ty} %a{random.randrange(count)}\n}}")
+        callee, parameters = (
+            f"pass{len(self.helpers)}",
+            ", ".join(f"{ty} %a{at}" for at in range(count)),
+        )
+        self.helpers.append(
+            f"define internal {ty} @{callee}({parameters}) {{\n  ret {ty} %a{random.randrange(count)}\n}}"
+        )
         return self.call(ty, callee, *[f"{ty} {self.operand(bits)}" for _ in range(count)])
 
     def text(self):
         steps = [self.arithmetic] * 5 + [self.shift] * 3 + [self.lanes] * 2
-        steps += [self.divide, self.intrinsic, self.intrinsic, self.choose, self.truth, self.floating, self.passed]
+        steps += [
+            self.divide,
+            self.intrinsic,
+            self.intrinsic,
+            self.choose,
+            self.truth,
+            self.floating,
+            self.passed,
+        ]
         bits = self.width()
         for _ in range(random.choice([1, 2, 3, 5, 8, 40])):
             bits = bits if random.random() < 0.7 else self.width()
             self.values.append((random.choice(steps)(bits), bits))
-        for at, (value, bits) in enumerate([self.values[-1], *random.sample(self.values, len(self.values) // 3)]):
+        for at, (value, bits) in enumerate(
+            [self.values[-1], *random.sample(self.values, len(self.values) // 3)]
+        ):
             stored = -(-bits // 8) * 8
-            address, value = self.emit(f"getelementptr i8, ptr %out, i64 {at * 384}"), self.resize(value, bits, stored)
+            address, value = (
+                self.emit(f"getelementptr i8, ptr %out, i64 {at * 384}"),
+                self.resize(value, bits, stored),
+            )
             self.lines.append(f"  store {self.ty(stored)} {value}, ptr {address}, align 1")
         body = "\n".join(self.lines)
         return f"define internal void @f{self.number}(ptr %in, ptr %out) {{\nentry:\n{body}\n  ret void\n}}"

@@ -39,7 +39,9 @@ def random_type():
 def sample(ty, path):
     """A value for each scalar in a variable."""
     if ty in structs:
-        return [leaf for at, field in enumerate(structs[ty]) for leaf in sample(field, f"{path}.m{at}")]
+        return [
+            leaf for at, field in enumerate(structs[ty]) for leaf in sample(field, f"{path}.m{at}")
+        ]
     if ty in VECTORS:
         return [(f"{path}[{at}]", random.randrange(100)) for at in range(VECTORS[ty])]
     wide = " * ((__int128)1 << 70 | 3)" if ty == "__int128" else ""
@@ -57,14 +59,23 @@ def expect(leaves):
 def function(name):
     result, types = random_type(), [random_type() for _ in range(random.randrange(1, 16))]
     named = random.randrange(1, len(types) + 1) if random.random() < 0.3 else len(types)
-    types = [("int" if ty in PROMOTED and named < len(types) and at >= named - 1 else ty) for at, ty in enumerate(types)]
-    parameters = ", ".join([f"{ty} a{at}" for at, ty in enumerate(types[:named])] + ["..."] * (named < len(types)))
+    types = [
+        ("int" if ty in PROMOTED and named < len(types) and at >= named - 1 else ty)
+        for at, ty in enumerate(types)
+    ]
+    parameters = ", ".join(
+        [f"{ty} a{at}" for at, ty in enumerate(types[:named])] + ["..."] * (named < len(types))
+    )
     given, returned = [sample(ty, f"a{at}") for at, ty in enumerate(types)], sample(result, "r")
     print(f"{result} {name}({parameters})\n#ifdef CALLER\n;\nstatic void call_{name}(void) {{")
     print(*[assign(ty, f"a{at}", given[at]) for at, ty in enumerate(types)], sep="\n")
-    print(f"{result} r = {name}({', '.join(f'a{at}' for at in range(len(types)))}); {expect(returned)}\n}}\n#else\n{{")
+    print(
+        f"{result} r = {name}({', '.join(f'a{at}' for at in range(len(types)))}); {expect(returned)}\n}}\n#else\n{{"
+    )
     if named < len(types):
-        taken = " ".join(f"{types[at]} a{at} = va_arg(rest, {types[at]});" for at in range(named, len(types)))
+        taken = " ".join(
+            f"{types[at]} a{at} = va_arg(rest, {types[at]});" for at in range(named, len(types))
+        )
         print(f"va_list rest; va_start(rest, a{named - 1}); {taken} va_end(rest);")
     print(*map(expect, given), assign(result, "r", returned), "return r;\n}\n#endif", sep="\n")
 
