@@ -26,8 +26,10 @@ pub struct Author {
     /// New contents for files, with which the test has been seen to pass.
     pub update: fn(&Case, Goal) -> Result<Draft, String>,
     /// The name of each part that `split-file` makes of a text, and where it is there.
-    pub parts: fn(&[u8]) -> Vec<(&Path, std::ops::Range<usize>)>,
+    pub parts: fn(&[u8]) -> Parts<'_>,
 }
+
+type Parts<'a> = Vec<(&'a Path, std::ops::Range<usize>)>;
 
 /// A command of a test and, if the test was run, what it was given.
 #[derive(Default)]

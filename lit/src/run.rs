@@ -35,6 +35,34 @@ struct Run<'a> {
     place_freed: Condvar,
 }
 
+/// Does `work(0)` on this thread, and each further number on one of its own.
+fn in_parallel(count: usize, work: impl Fn(usize) + Sync) {
+    std::thread::scope(|scope| {
+        for number in 1..count {
+            let work = &work;
+            // With fewer threads than asked for, the tests still all run.
+            let _ = std::thread::Builder::new()
+                .stack_size(STACK_SIZE)
+                .spawn_scoped(scope, move || work(number));
+        }
+        work(0);
+    });
+}
+
+/// The workers are one pool, unless lit's variable limits a pool's size.
+fn pool_sizes(workers: usize, session: &Session) -> Vec<usize> {
+    let limit =
+        std::env::var("LIT_WINDOWS_MAX_WORKERS_PER_POOL").ok().and_then(|text| text.parse().ok());
+    let pools = workers.div_ceil(limit.map_or(usize::MAX, std::num::NonZeroUsize::get)).max(1);
+    let sizes: Vec<_> = (0..pools).map(|pool| (workers - pool).div_ceil(pools)).collect();
+    if pools > 1 {
+        session.log.note(&format!(
+            "Using {pools} pools balancing {workers} workers total distributed as {sizes:?}"
+        ));
+    }
+    sizes
+}
+
 /// The outcome of each test; `SKIPPED` if the run ended before it did.
 pub(crate) fn run(
     tests: &[Test],
@@ -44,6 +72,7 @@ pub(crate) fn run(
     session: &Session,
 ) -> Vec<Outcome> {
     let workers = session.options.workers().min(tests.len());
+    let pools = pool_sizes(workers, session);
     let limited =
         session.settings().groups.iter().filter_map(|(name, size)| Some((name.as_str(), (*size)?)));
     let dispatcher = Dispatcher {
@@ -64,15 +93,9 @@ pub(crate) fn run(
         dispatcher: Mutex::new(dispatcher),
         place_freed: Condvar::new(),
     };
-    std::thread::scope(|scope| {
-        for worker in 1..workers {
-            let run = &run;
-            // With fewer threads than asked for, the tests still all run.
-            let _ = std::thread::Builder::new()
-                .stack_size(STACK_SIZE)
-                .spawn_scoped(scope, move || run.work(worker));
-        }
-        run.work(0);
+    in_parallel(pools.len(), |pool| {
+        let first: usize = pools[..pool].iter().sum();
+        in_parallel(pools[pool], |worker| run.work(first + worker));
     });
     let Dispatcher { outcomes, failures, live, .. } = run.dispatcher.into_inner().unwrap();
     let is_cut_short =

@@ -192,24 +192,24 @@ struct Program<'a> {
 pub(crate) fn run<'a>(
     module: &'a Module,
     target: &'a Target,
-    bodies: Vec<Box<Function>>,
+    bodies: impl IntoIterator<Item = Box<Function>>,
     log: &'a Log,
     sink: &'a mut dyn Write,
 ) -> Option<(litkit_emit::Unit, Vec<Piece>)> {
-    let is_large =
-        bodies.iter().map(|body| body.inst_bound()).sum::<usize>() >= PARALLEL_INSTRUCTIONS;
     let start = |body: Box<Function>| Work {
         f: MachineFunction::new(body.global(), Default::default()),
         ir: Some(body),
         piece: None,
     };
+    let work: Vec<_> = bodies.into_iter().map(start).collect();
+    let size: usize = work.iter().flat_map(|work| &work.ir).map(|body| body.inst_bound()).sum();
     let mut program = Program {
         module,
         target,
         log,
         sink,
-        work: bodies.into_iter().map(start).collect(),
-        is_large,
+        work,
+        is_large: size >= PARALLEL_INSTRUCTIONS,
         output: None,
         cache: Cache::default(),
     };

@@ -37,14 +37,18 @@ pub(super) fn find(
         b"ulimit" => ulimit,
         _ => return Ok(None),
     };
-    let is_stdout = |r: &Redirect| r.descriptor != Some(2) && matches!(r.operator, ">" | ">>");
+    let is_stdin_or_stderr = |r: &Redirect| {
+        r.descriptor == Some(2)
+            || matches!(r.operator, "<" | "&>")
+            || r.descriptor.is_none() && r.operator == ">&"
+    };
     Err(if invocation.has_env {
         format!("Error: 'env' cannot call '{name}'").into()
     } else if invocation.negation.expects_crash() {
         format!("Error: 'not --crash' cannot call '{name}'").into()
     } else if !is_alone {
         format!("Unsupported: '{name}' cannot be part of a pipeline").into()
-    } else if name.ends_with(b"echo") && !redirects.iter().all(is_stdout) {
+    } else if name.ends_with(b"echo") && redirects.iter().any(is_stdin_or_stderr) {
         format!("stdin and stderr redirects not supported for {name}").into()
     } else {
         return Ok(Some(builtin));

@@ -41,6 +41,9 @@ pub(super) struct Piece {
     turn: u32,
 }
 
+/// A piece, its turn, and the points that it has in one word.
+type Tenant = (u32, u32, u64);
+
 pub(super) struct Allocation {
     pub numbering: Numbering,
     pub mentions: Mentions,
@@ -56,7 +59,7 @@ pub(super) struct Allocator<'a> {
     pub state: Allocation,
     pub taken: Occupancy,
     /// Made when the first piece has to evict: what the code names, and the pieces in each word.
-    tenants: Option<(Occupancy, Vec<Vec<(u32, u32, u64)>>)>,
+    tenants: Option<(Occupancy, Vec<Vec<Tenant>>)>,
     /// By virtual register, the last machine register that it was given.
     recent: Vec<Reg>,
     /// Registers that the function does not save yet.

@@ -163,9 +163,9 @@ impl Rewriter<'_> {
                 let is_needless = segment.reg.is_none()
                     && was_loaded
                     && !is_written(previous.first, previous.last);
-                if !is_needless
-                    && !(segment.first % 2 == 1 && is_written(segment.first, segment.first))
-                {
+                let starts_with_write =
+                    || segment.first % 2 == 1 && is_written(segment.first, segment.first);
+                if !is_needless && !starts_with_write() {
                     changes.push((
                         When::Before(segment.first),
                         previous.reg,

@@ -265,7 +265,9 @@ impl<'a> Build<'a> {
 
     pub(super) fn intrinsic(&self, id: Intrinsic, result: Type, args: &[Value]) -> Value {
         let ty = self.signature(result, args);
-        let overloads = id.overloads(self.cx, ty).ok().expect("the intrinsic's signature");
+        let Ok(overloads) = id.overloads(self.cx, ty) else {
+            unreachable!("the intrinsic's signature")
+        };
         let callee = self.module.declare_intrinsic(&mut self.f(), id, &overloads);
         self.call(ty, callee.into(), args)
     }

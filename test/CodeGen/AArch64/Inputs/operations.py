@@ -192,9 +192,8 @@ class Function:
             )
         value, target = self.select(kind, test, value, other), random.choice(list(FLOATS))
         if target != kind:
-            value = self.emit(
-                f"{'fpext' if FLOATS[target] > FLOATS[kind] else 'fptrunc'} {ty} {value} to {self.ty(target)}"
-            )
+            cast = "fpext" if FLOATS[target] > FLOATS[kind] else "fptrunc"
+            value = self.emit(f"{cast} {ty} {value} to {self.ty(target)}")
         if random.random() < 0.4 and 1 < bits <= 128:
             return self.call(
                 self.ty(bits), f"llvm.fpto{random.choice('su')}i.sat", f"{self.ty(target)} {value}"
@@ -275,9 +274,8 @@ class Function:
             f"pass{len(self.helpers)}",
             ", ".join(f"{ty} %a{at}" for at in range(count)),
         )
-        self.helpers.append(
-            f"define internal {ty} @{callee}({parameters}) {{\n  ret {ty} %a{random.randrange(count)}\n}}"
-        )
+        body = f"  ret {ty} %a{random.randrange(count)}"
+        self.helpers.append(f"define internal {ty} @{callee}({parameters}) {{\n{body}\n}}")
         return self.call(ty, callee, *[f"{ty} {self.operand(bits)}" for _ in range(count)])
 
     def text(self):
@@ -305,7 +303,8 @@ class Function:
             )
             self.lines.append(f"  store {self.ty(stored)} {value}, ptr {address}, align 1")
         body = "\n".join(self.lines)
-        return f"define internal void @f{self.number}(ptr %in, ptr %out) {{\nentry:\n{body}\n  ret void\n}}"
+        head = f"define internal void @f{self.number}(ptr %in, ptr %out)"
+        return f"{head} {{\nentry:\n{body}\n  ret void\n}}"
 
 
 def input_bytes():

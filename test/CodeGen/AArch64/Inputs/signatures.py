@@ -69,9 +69,8 @@ def function(name):
     given, returned = [sample(ty, f"a{at}") for at, ty in enumerate(types)], sample(result, "r")
     print(f"{result} {name}({parameters})\n#ifdef CALLER\n;\nstatic void call_{name}(void) {{")
     print(*[assign(ty, f"a{at}", given[at]) for at, ty in enumerate(types)], sep="\n")
-    print(
-        f"{result} r = {name}({', '.join(f'a{at}' for at in range(len(types)))}); {expect(returned)}\n}}\n#else\n{{"
-    )
+    passed = ", ".join(f"a{at}" for at in range(len(types)))
+    print(f"{result} r = {name}({passed}); {expect(returned)}\n}}\n#else\n{{")
     if named < len(types):
         taken = " ".join(
             f"{types[at]} a{at} = va_arg(rest, {types[at]});" for at in range(named, len(types))
