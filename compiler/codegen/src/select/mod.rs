@@ -8,6 +8,7 @@
 mod addresses;
 mod atomics;
 mod bit_fields;
+mod building;
 mod calls;
 mod conditions;
 mod constants;
@@ -18,9 +19,11 @@ mod floats;
 mod inline_asm;
 mod integers;
 mod intrinsics;
+mod machine_state;
 mod memory;
 mod shuffles;
 mod switches;
+mod vector_arithmetic;
 mod vectors;
 mod wide;
 
@@ -28,11 +31,11 @@ pub(crate) use addresses::terms;
 pub(crate) use division::Magic;
 pub(crate) use intrinsics::vector_instruction;
 
-use crate::machine::{self, Block, BlockData, Class, Implicit, MachineFunction};
+use crate::machine::{Block, Class, MachineFunction};
 use crate::shape::{self, Lanes, leaf_parts, leaves, width};
 use crate::target::Target;
 use crate::{MachinePass, MachineUnit};
-use litkit_aarch64::{Inst, Marks, Op, Operand, Operands, Reg, Size};
+use litkit_aarch64::{Inst, Op, Operand, Reg, Size};
 use litkit_analysis::{BranchProbabilities, Cfg, Dominators, Loops, PostDominators, effects};
 use litkit_ir::{self as ir, Context, EntityRef, Function, Module, Opcode, Type, Value, ValueKind};
 use litkit_passes::Preserved;
@@ -428,89 +431,5 @@ impl Selector<'_> {
                 *operand = replacements[index].into();
             }
         }
-    }
-}
-
-/// Emitting.
-impl Selector<'_> {
-    #[inline]
-    fn push(&mut self, inst: Inst) {
-        self.code.push(Inst { origin: self.origin, ..inst });
-    }
-
-    #[inline]
-    fn put(&mut self, op: Op, size: Size, operands: impl Operands) {
-        self.push(Inst::new(op, size, operands));
-    }
-
-    fn mark_last(&mut self, marks: Marks) {
-        self.code.last_mut().into_iter().for_each(|last| last.marks |= marks);
-    }
-
-    /// An instruction whose first operand is a new register.
-    #[inline]
-    fn make(&mut self, op: Op, size: Size, sources: impl Operands) -> Reg {
-        let class = match op.is_vector_operand(0) {
-            Some(true) if size.is_full() => Class::Vector,
-            Some(true) => Class::Float,
-            _ => Class::General,
-        };
-        self.make_in(class, op, size, sources)
-    }
-
-    #[inline]
-    fn make_in(&mut self, class: Class, op: Op, size: Size, sources: impl Operands) -> Reg {
-        let result = self.new_reg(class);
-        self.put(op, size, sources.after(result));
-        result
-    }
-
-    fn copy_of(&mut self, source: Reg, class: Class) -> Reg {
-        self.make_in(class, Op::Copy, class.size(), (source,))
-    }
-
-    /// An instruction that changes a copy of `initial`.
-    fn update(
-        &mut self,
-        class: Class,
-        initial: Reg,
-        op: Op,
-        size: Size,
-        sources: impl Operands,
-    ) -> Reg {
-        let result = self.copy_of(initial, class);
-        self.put(op, size, sources.after(result));
-        result
-    }
-
-    fn copy_to(&mut self, to: Reg, from: Reg) {
-        self.push(machine::copy(self.out.class(to).min(self.out.class(from)).size(), to, from));
-    }
-
-    /// Instructions on machine registers, which nothing may come between.
-    fn bundle(&mut self, insts: Vec<Inst>, implicit: Implicit) {
-        self.out
-            .bundles
-            .push(insts.into_iter().map(|inst| Inst { origin: self.origin, ..inst }).collect());
-        let operands = (self.out.bundles.len() - 1, self.out.add_implicit(implicit));
-        self.put(Op::Bundle, Size::X, operands);
-    }
-
-    fn new_block(&mut self) -> Block {
-        self.out.blocks.push(BlockData { frequency: 1.0, ..BlockData::default() })
-    }
-
-    /// Fills another block, up to its terminator.
-    fn within(&mut self, block: Block, fill: impl FnOnce(&mut Self)) -> Block {
-        let outer = (std::mem::replace(&mut self.block, block), std::mem::take(&mut self.code));
-        fill(self);
-        self.out.blocks[block].insts = std::mem::replace(&mut self.code, outer.1);
-        self.block = outer.0;
-        block
-    }
-
-    fn in_new_block(&mut self, fill: impl FnOnce(&mut Self)) -> Block {
-        let block = self.new_block();
-        self.within(block, fill)
     }
 }
