@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 LIMIT_SECONDS = 20
 TIMED_OUT = 124
@@ -48,3 +49,16 @@ def ratio(theirs: Cost, ours: Cost) -> str:
     if theirs.exit_code != ours.exit_code:
         return f"exit codes differ: {theirs.exit_code} and {ours.exit_code}"
     return f"{theirs.seconds / ours.seconds:.1f}"
+
+
+def compare_on_modules(
+    tool: str, jobs: dict[str, list[str]], litkit: str, reference: str, *modules: str
+) -> None:
+    print("| Module | Job | LLVM | litkit | Times faster |")
+    print("| --- | --- | --- | --- | --- |")
+    for module in map(Path, modules):
+        name = f"{module.stem}, {module.stat().st_size / 1e6:.1f} MB"
+        for job, flags in jobs.items():
+            arguments = [*flags, str(module)]
+            theirs, ours = measure([reference, *arguments]), measure([litkit, tool, *arguments])
+            print(f"| {name} | {job} | {theirs} | {ours} | {ratio(theirs, ours)} |", flush=True)
