@@ -149,7 +149,9 @@ fn doubt(f: &mut Function) -> Option<Reason> {
         }
     }
     let has_data = f.code.iter().any(|inst| inst.kind == Kind::Data);
-    if jumps_blindly && (names_itself || hides_code || has_data) {
+    if jumps_blindly && (names_itself || hides_code || has_data)
+        || f.tables.iter().any(|table| !table.is_certain)
+    {
         return Some(Reason::IndirectBranch);
     }
     f.is_address_taken |= names_itself;

@@ -22,13 +22,14 @@ enum Step {
     Found(Option<u64>),
 }
 
-/// The blocks that one search may visit.
-const BUDGET: usize = 100_000;
+/// The blocks that the searches in one function may visit.
+const BUDGET: usize = 4_000_000;
 
 pub(super) struct Walker<'f> {
     f: &'f Function,
     cfg: Cfg<'f>,
     decoded: FxHashMap<u32, Option<Inst>>,
+    budget: usize,
 }
 
 /// Whether any field where a word may name a register that it writes has that number.
@@ -67,7 +68,7 @@ pub(super) fn writes(f: &Function, index: Index, reg: Reg) -> bool {
 
 impl<'f> Walker<'f> {
     pub(super) fn new(f: &'f Function) -> Self {
-        Walker { f, cfg: Cfg::new(f), decoded: FxHashMap::default() }
+        Walker { f, cfg: Cfg::new(f), decoded: FxHashMap::default(), budget: BUDGET }
     }
 
     fn step(&mut self, index: Index, sought @ (location, added): Sought) -> Step {
@@ -77,7 +78,9 @@ impl<'f> Walker<'f> {
             return Step::Before(sought);
         }
         let Some(inst) = *self.decoded.entry(own.word).or_insert_with(|| own.inst()) else {
-            return Step::Found(None);
+            // The table has the vector instructions that move a value to a general register.
+            let is_vector = own.word >> 26 & 1 == 1 && own.kind == Kind::Plain;
+            return if is_vector { Step::Before(sought) } else { Step::Found(None) };
         };
         if !inst.written().any(|own| own == reg) {
             let stored =
@@ -92,8 +95,8 @@ impl<'f> Walker<'f> {
         }
         match (own.kind, inst.reg(1), inst.number(2)) {
             (Kind::Page | Kind::Address, ..) => Step::Found(Some(own.target.wrapping_add(added))),
-            (Kind::Plain, Some(source), Some(more)) if inst.op == Op::AddImm => {
-                Step::Before((Location::Reg(source), added.wrapping_add(more as u64)))
+            (Kind::Plain, Some(source), Some(more)) if inst.op == Op::AddImm && added == 0 => {
+                Step::Before((Location::Reg(source), more as u64))
             }
             _ if let Some(source) = copied(&inst) => Step::Before((Location::Reg(source), added)),
             _ if let Some((_, slot)) = transfers(&inst).find(|&(loaded, _)| loaded == reg) => {
@@ -103,51 +106,60 @@ impl<'f> Walker<'f> {
         }
     }
 
-    /// The address that a register holds before an instruction, on every path.
+    /// The address that a register holds before an instruction, and whether that is certain.
     ///
     /// An edge after a call may be no path at all, since the call may never return. With
-    /// `is_unique` the caller knows that all real paths agree, so those with the fewest such edges
-    /// decide.
-    pub(super) fn address(&mut self, before: Index, reg: Reg, is_unique: bool) -> Option<u64> {
+    /// `is_unique` the caller knows that all real paths agree, so such doubtful ones need not.
+    pub(super) fn address(
+        &mut self,
+        before: Index,
+        reg: Reg,
+        is_unique: bool,
+    ) -> Option<(u64, bool)> {
+        let [sure, doubtful] = self.values(before, reg)?;
+        let addresses = || sure.iter().chain(&doubtful).flatten();
+        let &address = addresses().next()?;
+        let agree = |values: &[Option<u64>]| values.iter().all(|&value| value == Some(address));
+        let doubts_are_idle =
+            is_unique && (!sure.is_empty() || addresses().all(|&other| other == address));
+        Some((address, agree(&sure) && (doubts_are_idle || agree(&doubtful))))
+    }
+
+    /// What a register holds on each path without a doubtful edge, and on the others.
+    fn values(&mut self, before: Index, reg: Reg) -> Option<[Vec<Option<u64>>; 2]> {
         let f = self.f;
-        let mut pending = vec![(f.block_of(before)?, before, (Location::Reg(reg), 0))];
-        let (mut doubtful, mut seen, mut found) = (Vec::new(), FxHashSet::default(), None);
-        'paths: loop {
-            if pending.is_empty() && !(is_unique && found.is_some()) {
-                std::mem::swap(&mut pending, &mut doubtful);
-            }
-            let Some((block, end, mut sought)) = pending.pop() else { return found };
-            for index in (f.blocks[block].start..end).rev() {
-                match self.step(index, sought) {
-                    Step::Before(earlier) => sought = earlier,
-                    Step::Found(value) if value.is_none() || found.is_some() && found != value => {
-                        return None;
+        let mut pending =
+            [vec![(f.block_of(before)?, before, (Location::Reg(reg), 0))], Vec::new()];
+        let (mut seen, mut values) = (FxHashSet::default(), [Vec::new(), Vec::new()]);
+        for doubt in 0..2 {
+            'paths: while let Some((block, end, mut sought)) = pending[doubt].pop() {
+                for index in (f.blocks[block].start..end).rev() {
+                    match self.step(index, sought) {
+                        Step::Before(earlier) => sought = earlier,
+                        Step::Found(value) => {
+                            values[doubt].push(value);
+                            continue 'paths;
+                        }
                     }
-                    Step::Found(value) => {
-                        found = value;
-                        continue 'paths;
+                }
+                values[doubt].extend(f.blocks[block].is_entry.then_some(None));
+                self.budget = self.budget.checked_sub(1)?;
+                for from in self.cfg.predecessors(block) {
+                    let source = &f.blocks[from];
+                    let (last, throws) =
+                        (&f.code[source.last() as usize], source.pads.contains(&block));
+                    // An exception leaves from a call, and not from the block's end.
+                    let mut calls = (source.start..source.end)
+                        .filter(|&at| throws && f.code[at as usize].is_call());
+                    let doubt =
+                        doubt.max(usize::from(throws || last.is_call() || last.is_padding()));
+                    if !seen.contains(&(from, sought, 0)) && seen.insert((from, sought, doubt)) {
+                        pending[doubt].push((from, calls.next().unwrap_or(source.end), sought));
                     }
                 }
             }
-            if f.blocks[block].is_entry || seen.len() > BUDGET {
-                return None;
-            }
-            for from in self.cfg.predecessors(block).filter(|&from| seen.insert((from, sought))) {
-                let source = &f.blocks[from];
-                // An exception leaves from a call, and not from the block's end.
-                let calls =
-                    (source.start..source.end).filter(|&index| f.code[index as usize].is_call());
-                let end = if source.pads.contains(&block) {
-                    calls.min().unwrap_or(source.end)
-                } else {
-                    source.end
-                };
-                let last = &f.code[source.last() as usize];
-                let is_doubtful =
-                    last.is_call() || last.is_padding() || source.pads.contains(&block);
-                if is_doubtful { &mut doubtful } else { &mut pending }.push((from, end, sought));
-            }
         }
+        Some(values)
     }
 
     /// The greatest value that a comparison just before an instruction lets a register have.

@@ -38,6 +38,8 @@ pub(crate) struct Dispatch {
 pub(crate) struct JumpTable {
     pub dispatch: Dispatch,
     pub address: u64,
+    /// Until its cases are blocks, a search may take paths that are none, and can only guess.
+    pub is_certain: bool,
     /// A case that cannot happen may lead to the function's end, and is `None` then.
     pub targets: Vec<Option<Index>>,
 }
@@ -172,11 +174,11 @@ pub(super) fn resolve(f: &Function, dispatches: &[Dispatch], bounds: &Bounds) ->
     let located =
         whole.filter_map(|d| Some((d, walker.address(d.first, d.load.reg(1)?, d.base.is_some())?)));
     let located: Vec<_> = located.collect();
-    let read = |&(dispatch, address): &(&Dispatch, u64)| {
+    let read = |&(dispatch, (address, is_certain)): &(&Dispatch, (u64, bool))| {
         let bound = walker.bound(dispatch.first, dispatch.load.reg(2)?);
-        let next = located.iter().map(|other| other.1).filter(|&other| other > address).min();
+        let next = located.iter().map(|other| other.1.0).filter(|&other| other > address).min();
         let targets = targets(f, dispatch, address, bound, next.unwrap_or(u64::MAX), bounds)?;
-        let table = JumpTable { dispatch: *dispatch, address, targets };
+        let table = JumpTable { dispatch: *dispatch, address, is_certain, targets };
         table.targets.iter().any(Option::is_some).then_some(table)
     };
     located.iter().filter_map(read).collect()
