@@ -17,6 +17,9 @@ use std::ffi::{CStr, OsStr, OsString, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+#[global_allocator]
+static HEAP: litkit_driver::Heap = litkit_driver::Heap;
+
 /// What Rust exits with after a panic.
 const PANICKED: u8 = 101;
 

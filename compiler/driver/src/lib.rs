@@ -1,6 +1,7 @@
 //! The compiler's tools. They do all of its input and output.
 
 pub mod bolt;
+mod heap;
 mod input;
 pub mod llc;
 pub mod opt;
@@ -12,6 +13,8 @@ mod settings;
 mod target;
 mod verify;
 mod watch;
+
+pub use heap::Heap;
 
 use litkit_tool::{Host, Stream, flags};
 use std::ffi::OsString;
@@ -28,22 +31,12 @@ struct Reported;
 
 impl<'h> Run<'h> {
     fn new(args: &[OsString], host: &'h mut dyn Host) -> Self {
-        grow_heaps_in_large_steps();
+        heap::start();
         Run { host, program: flags::program_name(args) }
     }
 
     fn fail(&mut self, message: impl std::fmt::Display) -> Reported {
         self.host.print(Stream::Stderr, format!("{}: {message}\n", self.program));
         Reported
-    }
-}
-
-/// glibc grows a thread's heap by a page at a time, with a system call that stalls the other
-/// threads. That costs a twelfth of the time of `opt -S`; pages that are not touched cost nothing.
-fn grow_heaps_in_large_steps() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it only sets a number in the allocator, under the allocator's own lock.
-    unsafe {
-        libc::mallopt(libc::M_TOP_PAD, 64 << 20);
     }
 }
