@@ -2,7 +2,7 @@
 
 use crate::{DominatorTree, Graph, postorder};
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
-use rustc_hash::FxHashSet;
+use std::sync::OnceLock;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Loop(u32);
@@ -23,6 +23,23 @@ struct LoopData<N> {
     children: Vec<Loop>,
     /// The header first. Those of inner loops too.
     nodes: Vec<N>,
+    /// If some of `nodes` have been removed: the others, once they are asked for. Sifting at each
+    /// removal would be quadratic in a loop with many loops in it.
+    remaining: Option<OnceLock<Vec<N>>>,
+}
+
+impl<N> LoopData<N> {
+    fn new(parent: Option<Loop>, children: Vec<Loop>, nodes: Vec<N>) -> Self {
+        LoopData { parent, children, nodes, remaining: None }
+    }
+
+    /// They may include some that have been removed.
+    fn nodes_mut(&mut self) -> &mut Vec<N> {
+        if let Some(sifted) = self.remaining.as_mut().and_then(OnceLock::take) {
+            (self.nodes, self.remaining) = (sifted, None);
+        }
+        &mut self.nodes
+    }
 }
 
 impl<N> Default for LoopForest<N> {
@@ -58,8 +75,7 @@ impl<N: EntityRef> LoopForest<N> {
         header: N,
         pending: &mut Vec<N>,
     ) {
-        let new =
-            self.loops.push(LoopData { parent: None, children: Vec::new(), nodes: vec![header] });
+        let new = self.loops.push(LoopData::new(None, Vec::new(), vec![header]));
         self.innermost[header.index()] = Some(new);
         while let Some(node) = pending.pop() {
             let entered_at = match self.enclosing(node).last() {
@@ -93,7 +109,7 @@ impl<N: EntityRef> LoopForest<N> {
 
     fn list_from(&mut self, mut next: Option<Loop>, node: N) {
         while let Some(enclosing) = next {
-            self.loops[enclosing].nodes.push(node);
+            self.loops[enclosing].nodes_mut().push(node);
             next = self.parent(enclosing);
         }
     }
@@ -124,7 +140,10 @@ impl<N: EntityRef> LoopForest<N> {
 
     /// The header first. Those of inner loops too.
     pub fn nodes(&self, of: Loop) -> &[N] {
-        &self.loops[of].nodes
+        let LoopData { nodes, remaining, .. } = &self.loops[of];
+        let sifted =
+            || nodes.iter().copied().filter(|&node| self.loop_of(node).is_some()).collect();
+        remaining.as_ref().map_or(nodes, |remaining| remaining.get_or_init(sifted))
     }
 
     /// The innermost loop that has the node.
@@ -192,17 +211,20 @@ impl<N: EntityRef> LoopForest<N> {
 
     /// Forgets nodes that head no loop.
     pub fn remove_nodes(&mut self, nodes: &[N]) {
-        let affected: FxHashSet<Loop> =
-            nodes.iter().flat_map(|&node| self.enclosing(node)).collect();
-        nodes.iter().for_each(|node| self.innermost[node.index()] = None);
-        for enclosing in affected {
-            self.loops[enclosing].nodes.retain(|node| self.innermost[node.index()].is_some());
+        for &node in nodes {
+            let mut next = self.innermost[node.index()].take();
+            while let Some(enclosing) = next {
+                let data = &mut self.loops[enclosing];
+                data.nodes_mut();
+                data.remaining = Some(OnceLock::new());
+                next = data.parent;
+            }
         }
     }
 
     /// Forgets a loop. Its nodes and inner loops pass to the loop around it.
     pub fn dissolve(&mut self, gone: Loop) {
-        let LoopData { parent, children, nodes } = self.loops[gone].clone();
+        let LoopData { parent, children, nodes, .. } = self.loops[gone].clone();
         children.iter().for_each(|&child| self.loops[child].parent = parent);
         for node in nodes {
             if self.loop_of(node) == Some(gone) {
@@ -217,7 +239,7 @@ impl<N: EntityRef> LoopForest<N> {
 
     /// Makes one of a loop's own nodes its header.
     pub fn set_header(&mut self, of: Loop, header: N) {
-        let nodes = &mut self.loops[of].nodes;
+        let nodes = self.loops[of].nodes_mut();
         if let Some(index) = nodes.iter().position(|&node| node == header) {
             nodes.swap(0, index);
         }
@@ -226,19 +248,19 @@ impl<N: EntityRef> LoopForest<N> {
     /// Puts a new loop around `inner`, with all its nodes and its header. `inner` keeps the nodes
     /// for which `stays` holds, and is given `inner_header`.
     pub fn wrap(&mut self, inner: Loop, inner_header: N, stays: impl Fn(N) -> bool) -> Loop {
-        let LoopData { parent, children, nodes } = self.loops[inner].clone();
+        let (parent, children, nodes) =
+            (self.parent(inner), self.children(inner).to_vec(), self.nodes(inner).to_vec());
         let (kept, moved): (Vec<_>, Vec<_>) =
             children.into_iter().partition(|&child| stays(self.header(child)));
         let children = [&[inner], &moved[..]].concat();
-        let outer =
-            self.loops.push(LoopData { parent, children: children.clone(), nodes: nodes.clone() });
+        let outer = self.loops.push(LoopData::new(parent, children.clone(), nodes.clone()));
         children.into_iter().for_each(|child| self.loops[child].parent = Some(outer));
         for sibling in self.siblings_mut(parent).iter_mut().filter(|sibling| **sibling == inner) {
             *sibling = outer;
         }
         self.set_header(inner, inner_header);
         self.loops[inner].children = kept;
-        self.loops[inner].nodes.retain(|&node| stays(node));
+        self.loops[inner].nodes_mut().retain(|&node| stays(node));
         for node in nodes {
             if !stays(node) && self.loop_of(node) == Some(inner) {
                 self.innermost[node.index()] = Some(outer);
