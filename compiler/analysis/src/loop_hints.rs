@@ -19,6 +19,12 @@ fn hints(f: &Function, id: Node) -> impl Iterator<Item = Node> + use<> {
     f.cx.node(id).operands().skip(1).filter_map(Metadata::as_node)
 }
 
+/// Whether a branch's `!llvm.loop` has more than the places in the source that `-g` adds.
+pub fn has_hints(f: &Function, branch: Inst) -> bool {
+    f.attachment(branch, MdKind::LOOP)
+        .is_some_and(|id| hints(f, id).any(|hint| f.cx.node(hint).kind != NodeKind::Location))
+}
+
 /// Where a loop starts in the source.
 pub fn start_location(f: &Function, loops: &Loops, of: Loop) -> Option<Node> {
     let stated = loop_id(f, loops, of)

@@ -2,6 +2,7 @@
 
 use super::{Simplifier, TOPIC};
 use crate::utils::phis::{merge_through, phis_of};
+use crate::utils::terminators::copy_attachments;
 use litkit_analysis::Cfg;
 use litkit_analysis::effects::call_has;
 use litkit_graph::Loop;
@@ -76,11 +77,9 @@ impl Simplifier<'_> {
             initial.into_iter().for_each(|(value, from)| f.add_incoming(phi, value, from));
             merge_through(f, phi, &later, latch, ".be");
         }
-        f.set_attachment(
-            jump,
-            MdKind::LOOP,
-            branches.iter().find_map(|&branch| f.attachment(branch, MdKind::LOOP)),
-        );
+        for &branch in branches.iter().rev() {
+            copy_attachments(f, branch, jump, &[MdKind::LOOP]);
+        }
         let mut seen = FxHashSet::default();
         for branch in branches.into_iter().filter(|&branch| seen.insert(branch)) {
             f.set_attachment(branch, MdKind::LOOP, None);

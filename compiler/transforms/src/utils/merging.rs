@@ -1,7 +1,9 @@
 //! Making one block of two.
 
 use super::phis::{phis_of, take_incoming};
+use super::terminators::copy_attachments;
 use super::terminators::{as_jump, end_of};
+use litkit_analysis::loop_hints::has_hints;
 use litkit_ir::{Block, Function, Inst, MdKind, Opcode, Position, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -81,10 +83,8 @@ pub(crate) fn fold_empty_block(f: &mut Function, block: Block) -> bool {
         })
     };
     // A latch that is reached from an inner loop's latch cannot hand its hints to that one.
-    let hints = f.attachment(jump, MdKind::LOOP);
-    let has_hints = |&from: &Block| f.attachment(end_of(f, from), MdKind::LOOP).is_some();
     if !is_only_way_in && !f.phis(block).all(feeds_only_phis)
-        || hints.is_some() && sources.iter().any(has_hints)
+        || has_hints(f, jump) && sources.iter().any(|&from| has_hints(f, end_of(f, from)))
         || would_bloat_phis(f, block, next, sources.len())
     {
         return false;
@@ -93,8 +93,8 @@ pub(crate) fn fold_empty_block(f: &mut Function, block: Block) -> bool {
     for phi in phis_of(f, next) {
         redirect_phi(f, phi, block, &sources, stays_for);
     }
-    for &from in sources.iter().filter(|_| hints.is_some()) {
-        f.set_attachment(end_of(f, from), MdKind::LOOP, hints);
+    for &from in &sources {
+        copy_attachments(f, jump, end_of(f, from), &[MdKind::LOOP]);
     }
     if let Some(kept) = stays_for {
         f.replace_uses_if(block, next, |f, edge| f.block_of(f.user(edge)) != kept);

@@ -2,6 +2,7 @@
 
 use super::erase::erase_if_unused;
 use super::phis::remove_edge;
+use litkit_analysis::loop_hints::has_hints;
 use litkit_analysis::profile::{branch_weights, branch_weights_node};
 use litkit_ir::{
     Block, ConstantKind, Function, Inst, MdKind, Module, Opcode, Position, Predicate, Value,
@@ -35,7 +36,10 @@ pub(crate) fn set_weights(f: &mut Function, inst: Inst, weights: &[u64]) {
 
 pub(crate) fn copy_attachments(f: &mut Function, from: Inst, to: Inst, kinds: &[MdKind]) {
     for &kind in kinds {
-        f.attachment(from, kind).inspect(|&node| f.set_attachment(to, kind, Some(node)));
+        // A loop's mere place in the source displaces no hints, or `-g` would change the code.
+        if kind != MdKind::LOOP || has_hints(f, from) || f.attachment(to, kind).is_none() {
+            f.attachment(from, kind).inspect(|&node| f.set_attachment(to, kind, Some(node)));
+        }
     }
 }
 
