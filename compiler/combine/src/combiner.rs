@@ -35,7 +35,9 @@ impl<'a> Combiner<'a> {
         dominators: &'a Dominators,
         options: Options,
     ) -> Self {
-        let (pending, touched, dead, dead_edges, is_pending) = Default::default();
+        let (dead, dead_edges) = Default::default();
+        let (pending, touched) = (Vec::with_capacity(f.inst_bound()), Vec::with_capacity(32));
+        let is_pending = EntitySet::with_capacity(f.inst_bound());
         Combiner {
             module,
             cx: f.cx,

@@ -38,7 +38,7 @@ pub(crate) struct PipelineFlags {
     #[arg(long)]
     print_loop_func_scope: bool,
     /// Use only these alias analyses
-    #[arg(long, value_name = "names", value_delimiter = ',', value_parser = ["", "default", "basic-aa", "tbaa", "scoped-noalias-aa"])]
+    #[arg(long, value_name = "names", value_delimiter = ',', value_parser = ["", "default", "basic-aa", "globals-aa", "tbaa", "scoped-noalias-aa"])]
     aa_pipeline: Option<Vec<String>>,
     /// Verify the IR after each pass
     #[arg(long)]
@@ -160,6 +160,13 @@ impl PipelineFlags {
         let options = self.options(module, verifier);
         let finished = pipeline.run(module, options, run.host.output(Stream::Stderr));
         self.watch.finish(run, finished)
+    }
+
+    /// A trace counts the writing of the module as the last pass.
+    pub(crate) fn announce_output(&self, run: &mut Run) {
+        if self.debug_pass_manager.is_some() {
+            run.host.print(Stream::Stderr, "Running pass: PrintModulePass on [module]\n");
+        }
     }
 
     fn options(&self, module: &Module, verifier: litkit_verify::Options) -> Options {

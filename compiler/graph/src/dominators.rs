@@ -44,7 +44,9 @@ impl<N: EntityRef> DominatorTree<N> {
         previous: impl Fn(N) -> Previous,
     ) -> Self {
         let mut numbers = vec![TOP; node_bound];
-        let (mut nodes, mut parents) = (Vec::with_capacity(node_bound), vec![TOP]);
+        let (mut nodes, mut parents) =
+            (Vec::with_capacity(node_bound), Vec::with_capacity(node_bound + 1));
+        parents.push(TOP);
         for &root in roots {
             let number = |node: N, parent| {
                 (numbers[node.index()] == TOP).then(|| {
@@ -160,7 +162,7 @@ fn immediate_dominators<Incoming: Iterator<Item = u32>>(
     let mut semi: Vec<u32> = (0..count as u32).collect();
     // A forest with compressed paths: an ancestor, and the least semidominator on the way to it.
     let mut links: Vec<(u32, u32)> = parents.iter().zip(0..).map(|(&up, own)| (up, own)).collect();
-    let mut path = Vec::new();
+    let mut path = smallvec::SmallVec::<[usize; 16]>::new();
     for node in (1..count).rev() {
         semi[node] = parents[node];
         for from in incoming(node) {

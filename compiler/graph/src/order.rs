@@ -2,6 +2,10 @@
 
 use crate::Graph;
 use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
+
+/// Few searches have more nodes open, so few grow their stacks.
+const USUAL_DEPTH: usize = 32;
 
 /// The nodes that the entry reaches, each after its successors, back edges aside.
 pub fn postorder<G: Graph>(graph: &G) -> Vec<G::Node> {
@@ -9,7 +13,8 @@ pub fn postorder<G: Graph>(graph: &G) -> Vec<G::Node> {
     let mut order = Vec::with_capacity(seen.len());
     let mut is_new = |node: &G::Node| !std::mem::replace(&mut seen[node.index()], true);
     is_new(&graph.entry());
-    let mut path = vec![(graph.entry(), graph.successors(graph.entry()))];
+    let mut path = Vec::with_capacity(order.capacity().min(USUAL_DEPTH));
+    path.push((graph.entry(), graph.successors(graph.entry())));
     while let Some((node, successors)) = path.last_mut() {
         match successors.find(&mut is_new) {
             Some(next) => path.push((next, graph.successors(next))),
@@ -35,7 +40,7 @@ pub(crate) fn depth_first<N: Copy, T: Copy>(
     mut visit: impl FnMut(N, T) -> Option<T>,
     mut push_next: impl FnMut(N, &mut Vec<N>),
 ) {
-    let (mut pending, mut next) = (vec![root], Vec::new());
+    let (mut pending, mut next) = (SmallVec::<[_; USUAL_DEPTH]>::from_slice(&[root]), Vec::new());
     while let Some((node, parent)) = pending.pop() {
         if let Some(tag) = visit(node, parent) {
             push_next(node, &mut next);

@@ -110,8 +110,10 @@ impl Aliasing {
                 && object != call.into()
                 && (is_slot || !call_has(q.module, f, call, Attr::ReturnsTwice));
             let in_bundle = || {
-                f.bundles(call)
-                    .any(|(_, operands)| operands.iter().any(|&operand| f.ty(operand).is_ptr()))
+                f.bundles(call).any(|(tag, operands)| {
+                    (tag != b"deopt" || wanted & READ != 0)
+                        && operands.iter().any(|&operand| f.ty(operand).is_ptr())
+                })
             };
             if !is_private || in_bundle() || self.has_escaped(q, object, Some(call)) {
                 return true;

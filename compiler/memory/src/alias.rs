@@ -1,12 +1,15 @@
 //! Whether two locations overlap.
 
-use crate::captures::{Escapes, Order, escapes};
+use crate::captures::{BlockOrder, Escapes, Order, escapes};
 use crate::{Location, Size, linear};
-use litkit_ir::{Attachments, Block, Inst, MdKind, Metadata, Node, Opcode, Value};
+use litkit_ir::{
+    Attachments, Block, EntitySet, Global, Inst, MdKind, Metadata, Node, Opcode, Value,
+};
 use litkit_values::{Kind, Query, tbaa};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
+use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Alias {
@@ -17,34 +20,29 @@ pub enum Alias {
 }
 
 /// The kinds of reasoning that `-aa-pipeline` can name.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Methods {
     pub basic: bool,
     pub types: bool,
     pub scopes: bool,
-}
-
-impl Default for Methods {
-    fn default() -> Methods {
-        Methods { basic: true, types: true, scopes: true }
-    }
+    /// The variables whose address is never stored, passed or returned, if those are known.
+    pub hidden: Option<Arc<EntitySet<Global>>>,
+    pub order: Arc<BlockOrder>,
 }
 
 /// Answers for one function. It remembers where objects escape, so it serves a pass that adds no
 /// new way for a pointer to do so, and no new path between blocks.
-#[derive(Default)]
 pub struct Aliasing {
     pub(crate) methods: Methods,
     escapes: RefCell<FxHashMap<Value, Option<Escapes>>>,
     types: RefCell<FxHashMap<(Node, Node), bool>>,
-    order: OnceCell<Order>,
 }
 
 type Objects = SmallVec<[Value; 4]>;
 
 impl Aliasing {
     pub fn new(methods: Methods) -> Aliasing {
-        Aliasing { methods, ..Aliasing::default() }
+        Aliasing { methods, escapes: RefCell::default(), types: RefCell::default() }
     }
 
     pub fn alias(&self, q: &Query, a: &Location, b: &Location) -> Alias {
@@ -56,6 +54,7 @@ impl Aliasing {
             {
                 Alias::At(0)
             }
+            _ if self.is_hidden_from(q, a, b) || self.is_hidden_from(q, b, a) => Alias::No,
             _ if !self.methods.basic => Alias::May,
             _ if a.base == b.base => linear::at_distance(
                 a.size,
@@ -100,6 +99,24 @@ impl Aliasing {
                     .is_some_and(|(scopes, excluded)| excludes(q, scopes, excluded))
                     || both(MdKind::NOALIAS, MdKind::ALIAS_SCOPE)
                         .is_some_and(|(excluded, scopes)| excludes(q, scopes, excluded)))
+    }
+
+    /// A pointer that was passed, loaded or returned is not to a variable whose address never is.
+    #[inline]
+    fn is_hidden_from(&self, q: &Query, variable: &Location, other: &Location) -> bool {
+        let Some(hidden) = &self.methods.hidden else { return false };
+        let source = q.term(other.object);
+        // Passes may put its address in a constant table, to look up which variable is accessed.
+        let is_no_table = |memory: Value| {
+            let variable = memory.as_global().and_then(|global| q.module[global].as_variable());
+            memory.as_arg().is_some() || variable.is_some_and(|variable| !variable.constant)
+        };
+        variable.object.as_global().is_some_and(|global| hidden.contains(global))
+            && match source.kind {
+                Kind::Op(Opcode::Load) => is_no_table(q.underlying_object(source.args[0])),
+                Kind::Op(Opcode::Call | Opcode::Invoke) => true,
+                _ => other.object.as_arg().is_some(),
+            }
     }
 
     /// A `select` of pointers is apart from what both of its arms are.
@@ -187,7 +204,7 @@ impl Aliasing {
     }
 
     fn order(&self, q: &Query) -> &Order {
-        self.order.get_or_init(|| Order::new(q.f))
+        self.methods.order.of(q.f)
     }
 
     pub fn is_in_cycle(&self, q: &Query, block: Block) -> bool {

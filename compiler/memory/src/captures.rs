@@ -7,6 +7,7 @@ use litkit_ir::{
 };
 use litkit_values::{Kind, Query};
 use smallvec::{SmallVec, smallvec};
+use std::sync::OnceLock;
 
 /// How many uses of a pointer are looked at before it is taken to escape at once.
 const MAX_USES: usize = 200;
@@ -75,6 +76,16 @@ fn effect_of(q: &Query, user: Inst, operand: Use) -> (bool, bool) {
     }
 }
 
+/// The order of one function's blocks. It is worked out for the first question that needs it.
+#[derive(Default)]
+pub struct BlockOrder(OnceLock<Order>);
+
+impl BlockOrder {
+    pub(crate) fn of(&self, f: &Function) -> &Order {
+        self.0.get_or_init(|| Order::new(f))
+    }
+}
+
 /// A cheap bound on which blocks can run after which.
 pub(crate) struct Order {
     /// The place of each block's strongly connected component, later ones lower, and whether that
@@ -83,7 +94,7 @@ pub(crate) struct Order {
 }
 
 impl Order {
-    pub(crate) fn new(f: &Function) -> Order {
+    fn new(f: &Function) -> Order {
         // Kosaraju: in reverse postorder, what leads to a block and has no place yet is its component.
         let order = litkit_graph::reverse_postorder(&Cfg(f));
         let mut places: SecondaryMap<Block, (u32, bool)> = SecondaryMap::new();

@@ -15,7 +15,9 @@ mod captures;
 pub mod dependence;
 mod linear;
 mod location;
+pub mod ssa;
 
 pub use access::call_effects;
 pub use alias::{Alias, Aliasing, Methods};
+pub use captures::BlockOrder;
 pub use location::{Location, Size, Transfer};

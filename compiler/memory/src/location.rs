@@ -71,6 +71,12 @@ impl Location {
                 | MemmoveElementUnorderedAtomic
                 | MemsetElementUnorderedAtomic,
             ) => Size::of(q.cx.as_u64(args[2])),
+            Some(MemsetPattern) if index == 0 => {
+                let stride = q.module.layout.alloc_size(q.ty(args[1])).fixed();
+                // The padding between elements is not written.
+                let stride = stride.filter(|_| stride == q.store_size(q.ty(args[1])));
+                Size::of(stride.zip(q.cx.as_u64(args[2])).and_then(|(a, b)| a.checked_mul(b)))
+            }
             Some(LifetimeStart | LifetimeEnd) => Size::of(q.object_size(args[index])),
             Some(MaskedLoad | MaskedStore | VaStart | VaEnd | VaCopy) => Size::Onwards,
             _ => Size::Anywhere,
@@ -136,7 +142,23 @@ impl Transfer {
         Some(Transfer { id, target, source, length, is_volatile: !q.is_null(q.f.operand(inst, 3)) })
     }
 
+    /// The same for one that accesses each element atomically.
+    pub fn of_elements(q: &Query, inst: Inst) -> Option<Transfer> {
+        use Intrinsic::*;
+        let id = q.module.called_intrinsic(q.f, inst).filter(|id| {
+            matches!(
+                id,
+                MemcpyElementUnorderedAtomic
+                    | MemmoveElementUnorderedAtomic
+                    | MemsetElementUnorderedAtomic
+            )
+        })?;
+        let [target, source, length] = q.term(inst.into()).args;
+        Some(Transfer { id, target, source, length, is_volatile: false })
+    }
+
     pub fn is_set(&self) -> bool {
-        matches!(self.id, Intrinsic::Memset | Intrinsic::MemsetInline)
+        use Intrinsic::*;
+        matches!(self.id, Memset | MemsetInline | MemsetElementUnorderedAtomic)
     }
 }

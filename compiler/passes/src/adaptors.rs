@@ -97,6 +97,7 @@ impl EachFunction {
                     function: &mut body,
                     log,
                     cache,
+                    module_cache: unit.cache,
                 }) {
                     changed.push(global);
                 }
@@ -125,6 +126,7 @@ impl ModuleUnit<'_> {
         let (module, size) =
             (&*self.module, |(_, body): &(Cache, Box<Function>)| body.inst_bound());
         let is_large = passes * taken.iter().map(size).sum::<usize>() >= PARALLEL_WORK;
+        let module_cache = &*self.cache;
         let results =
             self.log.each(&mut taken, is_large.then_some(size), |(cache, function), log| {
                 work(&mut FunctionUnit {
@@ -133,6 +135,7 @@ impl ModuleUnit<'_> {
                     function,
                     log,
                     cache,
+                    module_cache,
                 })
             });
         let put_back = |((cache, body), result): ((Cache, Box<Function>), T)| {

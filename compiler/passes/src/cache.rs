@@ -12,6 +12,9 @@ pub trait Analysis<L: Level>: Any + Send + Sync {
     /// Whether it stays right as long as the blocks and their edges do.
     const NEEDS_ONLY_GRAPH: bool = false;
 
+    /// Whether it stays right whatever the passes of smaller units do.
+    const OUTLASTS_INNER_PASSES: bool = false;
+
     fn compute(unit: &mut L::Unit<'_>) -> Self;
 
     /// The analysis that it holds on to, and must be forgotten with.
@@ -29,6 +32,7 @@ struct Entry {
     id: TypeId,
     class: &'static str,
     needs_only_graph: bool,
+    outlasts_inner_passes: bool,
     source: Option<TypeId>,
     result: Arc<dyn Any + Send + Sync>,
 }
@@ -48,6 +52,7 @@ impl Cache {
             source,
             class: A::CLASS,
             needs_only_graph: A::NEEDS_ONLY_GRAPH,
+            outlasts_inner_passes: A::OUTLASTS_INNER_PASSES,
             result,
         });
     }
@@ -60,10 +65,9 @@ impl Cache {
     /// Forgets what is not preserved, and returns those analyses' classes.
     pub(crate) fn invalidate(&mut self, preserved: &Preserved) -> Vec<&'static str> {
         let stale = self.0.extract_if(.., |entry| {
-            [Some(entry.id), entry.source]
-                .into_iter()
-                .flatten()
-                .any(|id| !preserved.keeps(id, entry.needs_only_graph))
+            let is_lost = |id| !preserved.keeps(id, entry.needs_only_graph);
+            !(entry.outlasts_inner_passes && preserved.inner && preserved.means_changed())
+                && (is_lost(entry.id) || entry.source.is_some_and(is_lost))
         });
         stale.map(|entry| entry.class).collect()
     }

@@ -39,7 +39,7 @@ pub use log::{Log, Statistic};
 pub use loop_queue::{LoopQueue, Repair};
 pub use options::{Changes, Detail, Options, Selection};
 pub use pass::{Level, Pass, Preserved, Run};
-pub use pipeline::{Finished, Pipeline, Registry};
+pub use pipeline::{Finished, Known, Pipeline, Registry};
 pub use sequence::Sequence;
 pub use settings::Setting;
 pub use units::{

@@ -276,13 +276,19 @@ pub struct FunctionUnit<'a> {
     pub function: &'a mut Function,
     pub log: &'a Log,
     pub(crate) cache: &'a mut Cache,
+    pub(crate) module_cache: &'a Cache,
     pub(crate) global: [Global; 1],
 }
 
 impl FunctionUnit<'_> {
     pub(crate) fn reborrow(&mut self) -> FunctionUnit<'_> {
-        let FunctionUnit { module, function, log, cache, global } = self;
-        FunctionUnit { module, function, log, cache, global: *global }
+        let FunctionUnit { module, function, log, cache, module_cache, global } = self;
+        FunctionUnit { module, function, log, cache, module_cache, global: *global }
+    }
+
+    /// An analysis of the module, if it has been computed.
+    pub fn of_module<A: Analysis<ModuleLevel>>(&self) -> Option<Arc<A>> {
+        self.module_cache.peek()
     }
 
     /// An analysis to keep up to date while the function changes, until [`Self::put`].

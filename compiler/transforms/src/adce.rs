@@ -1,14 +1,18 @@
 //! Assumes that every instruction and branch is dead until something with an effect is found to
 //! need it. A branch is needed if it decides whether a live block runs, or closes a loop.
 
+use crate::analyses::MemoryVersions;
 use crate::utils::debug_info::salvage;
 use crate::utils::terminators::{end_of, jump_instead};
 use litkit_analysis::effects::{always_continues, may_write_memory};
 use litkit_analysis::{Cfg, PostDominators};
-use litkit_ir::{Block, EntitySet, Field, Function, Inst, Opcode, RecordKind, SecondaryMap};
+use litkit_ir::{
+    Block, EntitySet, Field, Function, Inst, Module, Opcode, RecordKind, SecondaryMap,
+};
 use litkit_passes::{FunctionPass, FunctionUnit, Preserved, Setting};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
+use std::cmp::Reverse;
 
 pub(crate) const PASS: FunctionPass = FunctionPass::new("adce", "ADCEPass", run);
 
@@ -98,6 +102,7 @@ fn run(unit: &mut FunctionUnit) -> Preserved {
         }
         let has_effect = |&inst: &Inst| {
             inst != end
+                && !profiles_constant(module, f, inst)
                 && (may_write_memory(module, f, inst)
                     || !always_continues(module, f, inst)
                     || f.opcode(inst).is_eh_pad())
@@ -123,29 +128,42 @@ fn run(unit: &mut FunctionUnit) -> Preserved {
     }
     let has_lost_records = f.may_have_records() && drop_records_of_empty_scopes(f);
     for &branch in &branches {
-        if let Some(target) = f.targets(branch).min_by_key(|&target| nearness[target]) {
+        if let Some(target) = f.targets(branch).min_by_key(|&target| Reverse(nearness[target])) {
             jump_instead(f, f.block_of(branch), target);
         }
     }
-    if branches.is_empty() { Preserved::GRAPH } else { Preserved::NONE }
-        .if_changed(has_lost_records || !dead.is_empty())
+    match (dead.is_empty(), branches.is_empty()) {
+        (true, _) => Preserved::GRAPH.and::<MemoryVersions>().if_changed(has_lost_records),
+        (_, true) => Preserved::GRAPH,
+        _ => Preserved::NONE,
+    }
 }
 
-/// A rank for each block, such that every block but a last one leads to one of a lower rank.
+/// A profile of the values of a constant would say nothing.
+fn profiles_constant(module: &Module, f: &Function, inst: Inst) -> bool {
+    f.direct_callee(inst)
+        .is_some_and(|callee| module.name(callee) == b"__llvm_profile_instrument_target")
+        && f.call_args(inst).first().is_some_and(|value| value.as_constant().is_some())
+}
+
+/// A rank for each block, such that every block but a last one leads to one of a higher rank: a
+/// postorder of the reversed graph.
 fn nearness_to_exit(f: &Function, after: &PostDominators) -> SecondaryMap<Block, usize> {
-    let mut ranks = SecondaryMap::new();
-    let mut order: Vec<_> =
-        f.blocks().filter(|&block| f.successors(block).next().is_none()).collect();
-    let mut endless = f.blocks().filter(|&block| after.parent(block).is_none());
-    let mut seen: EntitySet<Block> = EntitySet::new();
-    order.iter().for_each(|&block| _ = seen.insert(block));
-    for rank in 0.. {
-        order.extend(
-            (rank == order.len()).then(|| endless.find(|&block| seen.insert(block))).flatten(),
-        );
-        let Some(&block) = order.get(rank) else { break };
-        ranks[block] = rank;
-        order.extend(f.predecessors(block).filter(|&from| seen.insert(from)));
+    let (mut ranks, mut seen, mut count) = (SecondaryMap::new(), EntitySet::new(), 0);
+    let exits = f.blocks().filter(|&block| f.successors(block).next().is_none());
+    let endless = f.blocks().filter(|&block| after.parent(block).is_none());
+    for root in exits.chain(endless) {
+        let mut path = Vec::from_iter(seen.insert(root).then(|| (root, f.predecessors(root))));
+        while let Some((block, earlier)) = path.last_mut() {
+            match earlier.find(|&from| seen.insert(from)) {
+                Some(from) => path.push((from, f.predecessors(from))),
+                None => {
+                    count += 1;
+                    ranks[*block] = count;
+                    path.pop();
+                }
+            }
+        }
     }
     ranks
 }

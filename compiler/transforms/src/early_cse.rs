@@ -4,12 +4,13 @@
 //! A *generation* counts the writes on the way, so a load is the same as an earlier access of its
 //! generation. With `<memssa>`, alias analysis also looks at the writes between two generations.
 
+use crate::analyses::aliasing;
 use crate::utils::branches::as_conditional;
 use crate::utils::debug_info::salvage;
 use crate::utils::erase::simplify_away;
 use crate::utils::expressions::{Expression, Purity, purity};
 use crate::utils::merging::unique_predecessor;
-use crate::utils::{absorb, aliasing, is_same_operation};
+use crate::utils::{absorb, is_same_operation};
 use litkit_analysis::Dominators;
 use litkit_analysis::effects::{always_continues, may_read_memory, may_write_memory};
 use litkit_ir::{
@@ -35,7 +36,7 @@ fn make(parameters: &[&str]) -> Result<Run<FunctionLevel>, String> {
 fn run(unit: &mut FunctionUnit, uses_aliasing: bool) -> Preserved {
     let dominators = unit.get::<Dominators>();
     let (values, accesses, hidden) = Default::default();
-    let aliasing = uses_aliasing.then(|| aliasing(unit.log));
+    let aliasing = uses_aliasing.then(|| aliasing(unit));
     let mut walk = Walk {
         module: unit.module,
         f: unit.function,

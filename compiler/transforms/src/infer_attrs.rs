@@ -2,7 +2,7 @@
 
 use litkit_ir::{
     AllocKind, Attr, AttrList, Attribute, CaptureParts, Captures, Context, MemoryEffects,
-    MemoryLocation, ModRef, Type,
+    MemoryLocation, ModRef, Module, Type,
 };
 use litkit_passes::{ModulePass, ModuleUnit, Preserved};
 
@@ -83,6 +83,13 @@ fn run(unit: &mut ModuleUnit) -> Preserved {
         }
     }
     Preserved::after_inner_passes(changed)
+}
+
+/// The attributes for a new declaration of one of these functions.
+pub(crate) fn of_library_function(module: &Module, name: &[u8], ty: Type) -> Option<AttrList> {
+    let is_listed = |names: &str| names.split(' ').any(|listed| listed.as_bytes() == name);
+    let &(_, letters, effect) = FUNCTIONS.iter().find(|entry| is_listed(entry.0))?;
+    Some(described(module.cx, AttrList::EMPTY, letters, effect, module.cx.signature(ty).result))
 }
 
 fn described(

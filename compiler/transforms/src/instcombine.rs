@@ -1,6 +1,6 @@
 //! Runs the rewrites of `litkit-combine`.
 
-use crate::utils::aliasing;
+use crate::analyses::aliasing;
 use crate::utils::debug_info::{merged_location, salvage};
 use litkit_analysis::Dominators;
 use litkit_combine::{Options, combine};
@@ -38,7 +38,7 @@ fn run(unit: &mut FunctionUnit) -> Preserved {
     let dominators = unit.get::<Dominators>();
     let sinks = unit.log.switch(SINKING).unwrap_or(true);
     let options =
-        Options { aliasing: aliasing(unit.log), sinks, salvage, merge_locations: merged_location };
+        Options { aliasing: aliasing(unit), sinks, salvage, merge_locations: merged_location };
     let report = combine(unit.module, unit.function, &dominators, options);
     if report.is_stuck {
         let name = unit.module.name(unit.function.global());

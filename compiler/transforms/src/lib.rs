@@ -1,6 +1,7 @@
 //! The passes that change IR: one module for each, and in `utils` what they share.
 
 mod adce;
+mod analyses;
 mod compact;
 mod dce;
 mod dse;
@@ -46,6 +47,9 @@ pub const REGISTRY: Registry = Registry {
     cycle: &[function_attrs::PASS, inline::PASS],
     function: &[
         adce::PASS,
+        analyses::PRINT_ASSUMPTIONS,
+        analyses::PRINT_MEMORY_SSA,
+        analyses::VERIFY_MEMORY_SSA,
         compact::PASS,
         dce::PASS,
         dse::PASS,
@@ -69,6 +73,8 @@ pub const REGISTRY: Registry = Registry {
     loops: &[indvars::PASS, licm::PASS, loop_deletion::PASS, loop_rotate::PASS, unroll::FULL],
     loop_nests: &[],
     loop_preparation: &[loop_simplify::PASS, lcssa::PASS],
+    module_analyses: analyses::OF_MODULES,
+    function_analyses: analyses::OF_FUNCTIONS,
     standard: Some(pipelines::standard),
     settings: &[
         adce::SETTINGS,

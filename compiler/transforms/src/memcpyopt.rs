@@ -1,7 +1,6 @@
 //! Copies of memory: a copy of a copy reads the original, a copy of what a `memset` has filled is a
 //! `memset`, a copy of nothing is dropped, and a move between separate places is a copy.
 
-use crate::utils::aliasing;
 use crate::utils::calls::{set_argument_align, set_memory};
 use crate::utils::emit::{Emitter, align_at};
 use litkit_ir::{Attachments, Function, Inst, Intrinsic, Module, Opcode, Position};
@@ -15,7 +14,7 @@ pub(crate) const PASS: FunctionPass = FunctionPass::new("memcpyopt", "MemCpyOptP
 const MAX_SCAN: usize = 100;
 
 fn run(unit: &mut FunctionUnit) -> Preserved {
-    let (module, f, aliasing) = (unit.module, &mut *unit.function, aliasing(unit.log));
+    let (aliasing, module, f) = (crate::analyses::aliasing(unit), unit.module, &mut *unit.function);
     let q = Query::new(module, f);
     let copies: Vec<_> = f
         .all_insts()

@@ -80,6 +80,7 @@ fn run(run: &mut Run, flags: &Flags) -> Result<(), Reported> {
     if flags.disable_output {
         return Ok(());
     }
+    flags.pipeline.announce_output(run);
     let annotations = Annotations {
         locations: flags.print_inst_debug_locs,
         profiles: flags.print_prof_data,

@@ -113,14 +113,21 @@ impl<'a> Printer<'a> {
                 self.joined(", ", predecessors, Self::operand);
             }
         }
-        self.put("\n");
+        self.put("\n").comment_on(block.into());
         for inst in f.insts(block) {
+            self.comment_on(inst.into());
             for &record in f.records(inst) {
                 self.put("    ").record(record).put("\n");
             }
             self.inst(inst).put("\n");
         }
         self
+    }
+
+    fn comment_on(&mut self, value: Value) {
+        if let Some(comment) = self.comment {
+            comment(self, value);
+        }
     }
 
     /// A debug record of the entered function, without indentation or newline.

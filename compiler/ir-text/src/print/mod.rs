@@ -24,10 +24,14 @@ use rustc_hash::FxHashMap;
 /// A module of fewer lines is not worth starting threads for.
 const PARALLEL_LINES: usize = 24_000;
 
+type Comment<'a> = &'a (dyn Fn(&mut Printer, Value) + Sync);
+
 /// Appends IR to [`Printer::out`].
 pub struct Printer<'a> {
     pub out: Vec<u8>,
     pub annotations: Annotations,
+    /// Writes lines after a block's label and before each instruction.
+    pub comment: Option<Comment<'a>>,
     cx: &'static Context,
     module: &'a Module,
     numbering: &'a Numbering<'a>,
@@ -66,6 +70,7 @@ impl<'a> Printer<'a> {
         Printer {
             out,
             annotations,
+            comment: None,
             cx: module.cx,
             module,
             numbering,

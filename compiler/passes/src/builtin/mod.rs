@@ -79,7 +79,6 @@ pub(crate) const MODULE_ANALYSES: &[Known<ModuleLevel>] = &[
     Known::of::<CallGraph>(),
     Known::of::<CallSites>(),
     Known::of::<ProfileSummary>(),
-    Known::on_demand("globals-aa", "GlobalsAA"),
     Known::of::<verify::Verdict>(),
 ];
 
@@ -93,8 +92,6 @@ pub(crate) const FUNCTION_ANALYSES: &[Known<FunctionLevel>] = &[
     Known::of::<BranchProbabilities>(),
     Known::of::<BlockFrequencies>(),
     Known::of::<Hotness>(),
-    Known::on_demand("aa", "AAManager"),
-    Known::on_demand("assumptions", "AssumptionAnalysis"),
     Known::on_demand("scalar-evolution", "ScalarEvolutionAnalysis"),
     Known::on_demand("target-ir", "TargetIRAnalysis"),
     Known::of::<verify::Verdict>(),

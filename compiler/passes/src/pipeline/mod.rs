@@ -4,8 +4,7 @@ mod build;
 mod registry;
 mod syntax;
 
-pub(crate) use registry::Known;
-pub use registry::Registry;
+pub use registry::{Known, Registry};
 
 use crate::builtin::verify::{self, Verdict};
 use crate::manager::{Step, run_all, text_of};

@@ -20,6 +20,8 @@ pub struct Registry {
     pub loop_nests: &'static [LoopPass],
     /// What puts loops in the form that loop passes expect.
     pub loop_preparation: &'static [FunctionPass],
+    pub module_analyses: &'static [Known<ModuleLevel>],
+    pub function_analyses: &'static [Known<FunctionLevel>],
     /// The text of `default<LEVEL>`.
     pub standard: Option<fn(&str) -> Option<String>>,
     /// The flags that tune the passes.
@@ -27,7 +29,7 @@ pub struct Registry {
 }
 
 /// An analysis as it is registered.
-pub(crate) struct Known<L: Level> {
+pub struct Known<L: Level> {
     name: &'static str,
     class: &'static str,
     id: TypeId,
@@ -35,7 +37,7 @@ pub(crate) struct Known<L: Level> {
 }
 
 impl<L: Level> Known<L> {
-    pub(crate) const fn of<A: Analysis<L>>() -> Self {
+    pub const fn of<A: Analysis<L>>() -> Self {
         fn require<L: Level, A: Analysis<L>>(unit: &mut L::Unit<'_>) -> Preserved {
             cache::get::<L, A>(unit);
             Preserved::ALL
@@ -53,31 +55,40 @@ impl<L: Level> Known<L> {
 /// What can be named at one level.
 pub(crate) struct Names<L: Level> {
     pub passes: [&'static [Pass<L>]; 2],
-    pub analyses: &'static [Known<L>],
+    pub analyses: [&'static [Known<L>]; 2],
 }
 
 impl Registry {
     pub(super) fn for_modules(&self) -> Names<ModuleLevel> {
-        Names { passes: [self.module, builtin::MODULE_PASSES], analyses: builtin::MODULE_ANALYSES }
+        Names {
+            passes: [self.module, builtin::MODULE_PASSES],
+            analyses: [self.module_analyses, builtin::MODULE_ANALYSES],
+        }
     }
 
     pub(super) fn for_cycles(&self) -> Names<CycleLevel> {
-        Names { passes: [self.cycle, builtin::CYCLE_PASSES], analyses: builtin::CYCLE_ANALYSES }
+        Names {
+            passes: [self.cycle, builtin::CYCLE_PASSES],
+            analyses: [&[], builtin::CYCLE_ANALYSES],
+        }
     }
 
     pub(super) fn for_functions(&self) -> Names<FunctionLevel> {
         Names {
             passes: [self.function, builtin::FUNCTION_PASSES],
-            analyses: builtin::FUNCTION_ANALYSES,
+            analyses: [self.function_analyses, builtin::FUNCTION_ANALYSES],
         }
     }
 
     pub(super) fn for_loops(&self) -> Names<LoopLevel> {
-        Names { passes: [self.loops, builtin::LOOP_PASSES], analyses: builtin::LOOP_ANALYSES }
+        Names {
+            passes: [self.loops, builtin::LOOP_PASSES],
+            analyses: [&[], builtin::LOOP_ANALYSES],
+        }
     }
 
     pub(super) fn for_loop_nests(&self) -> Names<LoopLevel> {
-        Names { passes: [self.loop_nests, builtin::LOOP_NEST_PASSES], analyses: &[] }
+        Names { passes: [self.loop_nests, builtin::LOOP_NEST_PASSES], analyses: [&[]; 2] }
     }
 
     /// For `-print-passes`.
@@ -107,7 +118,7 @@ impl<L: Level> Names<L> {
         });
         let about = |verb| {
             let [analysis] = element.parameters_of(verb)?[..] else { return None };
-            self.analyses.iter().find(|known| known.name == analysis)
+            self.analyses.into_iter().flatten().find(|known| known.name == analysis)
         };
         let require = || {
             let known = about("require")?;
@@ -137,7 +148,8 @@ impl<L: Level> Names<L> {
                 }
             }
         }
-        let analyses = self.analyses.iter().map(|known| known.name.to_owned()).collect();
+        let analyses =
+            self.analyses.into_iter().flatten().map(|known| known.name.to_owned()).collect();
         let sections =
             [("passes", plain), ("passes with params", configured), ("analyses", analyses)];
         sections

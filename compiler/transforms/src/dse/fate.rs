@@ -14,30 +14,27 @@ const MAX_BLOCKS: usize = 32;
 pub(super) struct Write {
     pub inst: Inst,
     pub place: Location,
-    is_atomic: bool,
     is_removable: bool,
 }
 
 impl Write {
     /// An instruction that is sure to write all of a place.
     fn of(q: &Query, inst: Inst) -> Option<Write> {
-        if let Some(transfer) = Transfer::of(q, inst) {
-            return Some(Write {
-                inst,
-                place: Location::of_argument(q, inst, 0),
-                is_atomic: false,
-                is_removable: !transfer.is_volatile,
-            });
+        if q.f.opcode(inst) == Opcode::Call {
+            let is_volatile = match Transfer::of(q, inst) {
+                Some(transfer) => transfer.is_volatile,
+                None if q.module.called_intrinsic(q.f, inst)? == Intrinsic::MemsetPattern => {
+                    !q.is_null(q.f.operand(inst, 3))
+                }
+                None => Transfer::of_elements(q, inst)?.is_volatile,
+            };
+            let place = Location::of_argument(q, inst, 0);
+            return Some(Write { inst, place, is_removable: !is_volatile });
         }
         let access = q.f.op(inst).access().filter(|access| {
             q.f.opcode(inst) == Opcode::Store && access.ordering <= AtomicOrdering::Unordered
         })?;
-        Some(Write {
-            inst,
-            place: Location::of(q, inst)?,
-            is_atomic: access.is_atomic(),
-            is_removable: !access.volatile,
-        })
+        Some(Write { inst, place: Location::of(q, inst)?, is_removable: !access.volatile })
     }
 
     pub(super) fn removable(q: &Query, inst: Inst) -> Option<Write> {
@@ -48,15 +45,15 @@ impl Write {
 pub(super) enum Fate {
     Dead,
     Read {
-        /// The first byte that its own block does not overwrite, and the end of the last.
-        needed: Option<(u64, u64)>,
-        /// The first write of that block to some of its bytes.
+        /// The bytes that may be read before they are overwritten. The runs may overlap.
+        needed: Runs,
+        /// The first write that was found to some of its bytes.
         first_overwriter: Option<Inst>,
     },
 }
 
 /// The runs of a write's bytes that are still there.
-type Runs = SmallVec<[(u64, u64); 2]>;
+pub(super) type Runs = SmallVec<[(u64, u64); 2]>;
 
 enum Step {
     Continues,
@@ -91,13 +88,13 @@ pub(super) fn follow(
     };
     let mut runs: Runs = smallvec![(0, write.place.size.bytes().unwrap_or(u64::MAX))];
     let in_own_block = follower.scan(f.next_inst(write.inst), &mut runs);
-    let needed = runs.first().zip(runs.last()).map(|(first, last)| (first.0, last.1));
-    let read = Fate::Read { needed, first_overwriter: follower.first_overwriter };
+    let read = Fate::Read { needed: runs.clone(), first_overwriter: follower.first_overwriter };
     match in_own_block {
         Step::Gone => return Fate::Dead,
         Step::Read => return read,
         Step::Continues => {}
     }
+    let mut needed = Runs::new();
     let redefines = |block, value: litkit_ir::Value| {
         value.as_inst().is_some_and(|inst| dominators.dominates(block, f.block_of(inst)))
     };
@@ -119,8 +116,10 @@ pub(super) fn follow(
             (follower.place, next) = (place, 0);
             continue;
         }
-        match follower.scan(f.first_inst(block), &mut runs.clone()) {
-            Step::Read => return read,
+        let mut left = runs.clone();
+        match follower.scan(f.first_inst(block), &mut left) {
+            Step::Read if left == runs => return read,
+            Step::Read => needed.extend(left),
             Step::Gone => {}
             Step::Continues => f
                 .successors(block)
@@ -129,13 +128,11 @@ pub(super) fn follow(
         }
     }
     // A write that only an endless loop follows is taken to be seen.
-    if follower.is_private(false)
-        || blocks.iter().all(|&block| !aliasing.is_in_cycle(q, block))
-        || follower.first_overwriter.is_some()
-    {
-        Fate::Dead
-    } else {
-        read
+    let may_be_endless = || blocks.iter().any(|&block| aliasing.is_in_cycle(q, block));
+    match follower.first_overwriter {
+        None if !follower.is_private(false) && may_be_endless() => read,
+        _ if needed.is_empty() => Fate::Dead,
+        first_overwriter => Fate::Read { needed, first_overwriter },
     }
 }
 
@@ -218,14 +215,18 @@ impl Follower<'_> {
     /// Takes the bytes that an instruction is sure to write out of `runs`.
     fn overwrite(&mut self, inst: Inst, runs: &mut Runs) {
         let q = self.q;
-        let Some(later) = Write::of(q, inst).filter(|later| {
-            later.place.object == self.place.object
-                && later.is_atomic >= self.write.is_atomic
-                && inst != self.write.inst
-        }) else {
+        let Some(later) = Write::of(q, inst)
+            .filter(|later| later.place.object == self.place.object && inst != self.write.inst)
+        else {
             return;
         };
-        let length = |inst| Transfer::of(q, inst).map(|transfer| transfer.length);
+        let length = |inst| {
+            let unit = match q.module.called_intrinsic(q.f, inst)? {
+                Intrinsic::MemsetPattern => q.ty(q.f.operand(inst, 1)),
+                _ => litkit_ir::Type::I8,
+            };
+            Some((q.f.operand(inst, 2), unit))
+        };
         let covers_object = later.place.base == later.place.object
             && later.place.offset == 0
             && later

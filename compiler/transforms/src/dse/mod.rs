@@ -1,8 +1,9 @@
 //! Removes stores that nothing reads, and stores of what is there already.
 
 mod fate;
+mod zeroed;
 
-use crate::utils::aliasing;
+use crate::analyses::aliasing;
 use crate::utils::erase::erase_with_operands;
 use fate::{Fate, Write};
 use litkit_analysis::Dominators;
@@ -20,44 +21,102 @@ const MERGING: Setting = Setting::switch(
 );
 pub(crate) const SETTINGS: &[Setting] = &[MERGING];
 
+/// A round is repeated only for an object whose address no longer escapes.
+const MAX_ROUNDS: usize = 2;
+
 fn run(unit: &mut FunctionUnit) -> Preserved {
     let dominators = unit.get::<Dominators>();
-    let (module, f, aliasing) = (unit.module, &mut *unit.function, aliasing(unit.log));
-    let merges = unit.log.switch(MERGING).unwrap_or(true);
-    let mut has_changed = false;
-    let candidates: Vec<_> = f
-        .all_insts()
-        .filter(|&inst| matches!(f.opcode(inst), Opcode::Store | Opcode::Call))
-        .collect();
-    // A later write that goes may have been the last to read an earlier one.
-    for &inst in candidates.iter().rev() {
-        let q = Query::new(module, f).with_dominators(&dominators);
-        let Some(write) = f
-            .placed_in(inst)
-            .filter(|&block| dominators.is_reachable(block))
-            .and_then(|_| Write::removable(&q, inst))
-        else {
-            continue;
-        };
-        let fate = if is_redundant(&q, &aliasing, inst, &write.place) {
-            Fate::Dead
-        } else {
-            fate::follow(&q, &aliasing, &dominators, &write)
-        };
-        has_changed |= match fate {
-            Fate::Dead => {
-                erase_with_operands(module, f, inst);
-                true
-            }
-            Fate::Read { needed, first_overwriter } => {
-                needed.is_some_and(|needed| shorten(module, f, inst, needed).is_some())
-                    || merges
-                        && first_overwriter
-                            .is_some_and(|later| merge(module, f, &aliasing, inst, later).is_some())
-            }
-        };
+    let (aliasing, module, f) = (aliasing(unit), unit.module, &mut *unit.function);
+    let is_candidate = |&inst: &Inst| {
+        matches!(f.opcode(inst), Opcode::Store | Opcode::Call)
+            && dominators.is_reachable(f.block_of(inst))
+    };
+    let candidates: Vec<_> = f.all_insts().filter(is_candidate).collect();
+    let mut remover = Remover {
+        module,
+        f,
+        aliasing,
+        dominators: &dominators,
+        merges: unit.log.switch(MERGING).unwrap_or(true),
+        has_changed: false,
+        has_hidden_object: false,
+    };
+    for _ in 0..MAX_ROUNDS {
+        // A later write that goes may have been the last to read an earlier one.
+        candidates.iter().rev().for_each(|&inst| while remover.reduce(inst).is_some() {});
+        if !std::mem::take(&mut remover.has_hidden_object) {
+            break;
+        }
     }
-    Preserved::GRAPH.if_changed(has_changed)
+    // Only now, since a store that changes nothing may be what makes an earlier one dead.
+    candidates.iter().for_each(|&inst| _ = remover.remove_if_idle(inst));
+    Preserved::GRAPH.if_changed(remover.has_changed)
+}
+
+struct Remover<'a> {
+    module: &'a Module,
+    f: &'a mut Function,
+    aliasing: Aliasing,
+    dominators: &'a Dominators,
+    merges: bool,
+    has_changed: bool,
+    /// A store of the address of one of the function's own objects has gone.
+    has_hidden_object: bool,
+}
+
+impl Remover<'_> {
+    fn query(&self) -> Query<'_> {
+        Query::new(self.module, self.f).with_dominators(self.dominators)
+    }
+
+    fn write(&self, inst: Inst) -> Option<Write> {
+        self.f.placed_in(inst).and_then(|_| Write::removable(&self.query(), inst))
+    }
+
+    /// Removes or shortens a write by what comes after it. Returns `Some` if it has absorbed a
+    /// later store, and may absorb more.
+    fn reduce(&mut self, inst: Inst) -> Option<()> {
+        let write = self.write(inst)?;
+        match fate::follow(&self.query(), &self.aliasing, self.dominators, &write) {
+            Fate::Dead => self.erase(inst),
+            Fate::Read { needed, first_overwriter } if self.f.opcode(inst) == Opcode::Store => {
+                let later = first_overwriter
+                    .filter(|&later| self.merges && self.query().runs_before(inst, later))?;
+                merge(self.module, self.f, &self.aliasing, inst, later, &needed)?;
+                self.has_changed = true;
+                return Some(());
+            }
+            Fate::Read { needed, .. } => {
+                let first = needed.iter().map(|run| run.0).min()?;
+                let end = needed.iter().map(|run| run.1).max()?;
+                self.has_changed |= shorten(self.module, self.f, &write, first, end).is_some();
+            }
+        }
+        None
+    }
+
+    fn remove_if_idle(&mut self, inst: Inst) -> Option<()> {
+        let write = self.write(inst)?;
+        if !is_redundant(&self.query(), &self.aliasing, inst, &write.place) {
+            zeroed::allocate_zeroed(self.module, self.f, &self.aliasing, inst)?;
+        }
+        self.erase(inst);
+        Some(())
+    }
+
+    fn erase(&mut self, inst: Inst) {
+        let (q, value) = (self.query(), self.f.operand(inst, 0));
+        if self.f.opcode(inst) == Opcode::Store
+            && q.ty(value).is_ptr()
+            && let object = q.underlying_object(value)
+            && q.is_local_object(object)
+        {
+            self.aliasing.forget(object);
+            self.has_hidden_object = true;
+        }
+        erase_with_operands(self.module, self.f, inst);
+        self.has_changed = true;
+    }
 }
 
 /// Whether a write leaves its bytes as they are.
@@ -106,8 +165,10 @@ fn is_redundant(q: &Query, aliasing: &Aliasing, inst: Inst, place: &Location) ->
 }
 
 /// Cuts a `memset` or a `memcpy` down to the bytes from `first` up to `end`, as far as it stays aligned.
-fn shorten(module: &Module, f: &mut Function, inst: Inst, (first, end): (u64, u64)) -> Option<()> {
-    let (cx, transfer) = (f.cx, Transfer::of(&Query::new(module, f), inst)?);
+fn shorten(module: &Module, f: &mut Function, write: &Write, first: u64, end: u64) -> Option<()> {
+    let (cx, inst, q) = (f.cx, write.inst, Query::new(module, f));
+    // The alignment of atomic elements is at least their size, so none is cut.
+    let transfer = Transfer::of(&q, inst).or_else(|| Transfer::of_elements(&q, inst))?;
     let (size, attrs) = (cx.as_u64(transfer.length)?, f.op(inst).call()?.attrs);
     let align = attrs.param(cx, 0).align(cx).unwrap_or_default();
     let (first, end) = (
@@ -147,6 +208,7 @@ fn merge(
     aliasing: &Aliasing,
     wide: Inst,
     narrow: Inst,
+    needed: &[(u64, u64)],
 ) -> Option<()> {
     let q = Query::new(module, f);
     let stored = |inst: Inst| {
@@ -157,12 +219,16 @@ fn merge(
         Some((q.int(value).filter(|int| int.bits() % 8 == 0)?, Location::of(&q, inst)?))
     };
     let ((whole, outer), (part, inner)) = (stored(wide)?, stored(narrow)?);
-    let start = 8 * outer.contains(&inner)? as u32;
+    let first = outer.contains(&inner)?;
+    let (start, end) = (8 * first as u32, first + inner.size.bytes()?);
     let interferes = |other| {
         aliasing.access(&q, other, &inner)
             || !litkit_analysis::effects::always_continues(module, f, other)
     };
-    if any_between(&q, wide, narrow, 50, interferes) {
+    // On a path that avoids the later store, the old bytes must be of no use.
+    if needed.iter().any(|run| run.0 < end && first < run.1)
+        || any_between(&q, wide, narrow, 50, interferes)
+    {
         return None;
     }
     let shift = if module.layout.big_endian { whole.bits() - part.bits() - start } else { start };

@@ -14,7 +14,7 @@ use crate::utils::debug_info::salvage;
 use crate::utils::erase::simplify_away;
 use crate::utils::expressions::{Expression, Purity, purity};
 use crate::utils::merging::append_to_predecessor;
-use crate::utils::{absorb, aliasing, is_same_operation};
+use crate::utils::{absorb, is_same_operation};
 use litkit_analysis::effects::always_continues;
 use litkit_analysis::{Cfg, Dominators};
 use litkit_ir::{Block, EntitySet, Function, Inst, Module, Opcode, Value};
@@ -90,8 +90,9 @@ fn run(unit: &mut FunctionUnit, parameters: Parameters) -> Preserved {
         } else {
             unit.get::<Dominators>()
         };
+        let aliasing = crate::analyses::aliasing(unit);
         let mut numbering =
-            Numbering::new(unit.module, unit.function, &dominators, aliasing(unit.log), parameters);
+            Numbering::new(unit.module, unit.function, &dominators, aliasing, parameters);
         numbering.run();
         has_changed |= numbering.has_changed;
         let edges = numbering.edges_to_split;

@@ -54,7 +54,7 @@ fn run(unit: &mut LoopUnit, speculates: bool) -> Preserved {
     };
     let frequencies = unit.outer.frequencies_for_remarks();
     let (mut loops, aliasing) =
-        (unit.outer.take::<Loops>(), crate::utils::aliasing(unit.outer.log));
+        (unit.outer.take::<Loops>(), crate::analyses::aliasing(&mut unit.outer));
     let (module, log, f) = (unit.outer.module, unit.outer.log, &mut *unit.outer.function);
     let (blocks, budget) = (f.block_bound(), Cell::new(ALIAS_BUDGET));
     let (writers, readers, sure) = Default::default();

@@ -321,7 +321,7 @@ impl Evolution<'_> {
             matches!(change.terms[..], [(atom, 1)] if atom.value == phi.into())
                 && self.bits(phi.into()) == Some(change.bits),
         )?;
-        let is_exact = [false, true].map(|is_signed| {
+        let mut is_exact = [false, true].map(|is_signed| {
             let side = usize::from(is_signed);
             let counts_up = change.base == 1
                 && start
@@ -331,6 +331,10 @@ impl Evolution<'_> {
                 && (change.is_exact[side]
                     || counts_up && self.stays_below_something(next, is_signed))
         });
+        // What only grows from zero or more passes the greatest signed number before the unsigned.
+        is_exact[0] |= is_exact[1]
+            && change.base > 0
+            && start.as_constant().is_some_and(|first| !first.is_negative());
         Some(Affine { step: change.base, is_exact, ..start })
     }
 

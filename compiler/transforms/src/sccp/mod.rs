@@ -9,24 +9,21 @@ mod module;
 mod rewrite;
 mod solver;
 
-use litkit_analysis::Dominators;
 use litkit_passes::{FunctionPass, FunctionUnit, Preserved};
 use litkit_values::Query;
 use solver::{Shared, Solver, declared};
 
 pub(crate) use module::PASS as MODULE;
-pub(crate) const PASS: FunctionPass = FunctionPass::new("sccp", "SCCPPass", |unit| run(unit, None));
+pub(crate) const PASS: FunctionPass =
+    FunctionPass::new("sccp", "SCCPPass", |unit| run(unit, Solver::default()));
 pub(crate) const CORRELATED: FunctionPass =
     FunctionPass::new("correlated-propagation", "CorrelatedValuePropagationPass", |unit| {
-        let dominators = unit.take::<Dominators>();
-        unit.put(dominators.clone());
-        run(unit, Some(dominators))
+        let solver = Solver::with_conditions(unit);
+        run(unit, solver)
     });
 
-fn run(unit: &mut FunctionUnit, dominators: Option<Dominators>) -> Preserved {
+fn run(unit: &mut FunctionUnit, mut solver: Solver) -> Preserved {
     let (module, f) = (unit.module, &mut *unit.function);
-    let mut solver = Solver::default();
-    solver.dominators = dominators;
     solver.arguments = f.args().map(|arg| declared(&Query::new(module, f), arg.into())).collect();
     solver.reach(f, f.entry());
     solver.solve(module, f, &mut Shared::default());

@@ -3,7 +3,6 @@
 use super::lattice::State;
 use super::solver::{Cell, Shared, Solver, declared};
 use crate::utils::references::References;
-use litkit_analysis::Dominators;
 use litkit_ir::{
     Attr, AttrList, AttrSet, Attribute, Call, Detail, EntityRef, Function, Global, Linkage, Module,
     Opcode, SecondaryMap, TailKind, Type,
@@ -23,11 +22,14 @@ fn make(parameters: &[&str]) -> Result<Run<litkit_passes::ModuleLevel>, String> 
 }
 
 fn run(unit: &mut ModuleUnit) -> Preserved {
+    let functions = unit.module.functions().to_vec();
+    let solvers = unit.map_bodies(&functions, 1, Solver::with_conditions);
+    let mut solvers: Vec<_> = solvers.into_iter().map(|(_, solver)| solver).collect();
     let module = &mut *unit.module;
     let references = References::new(module);
     let mut bodies = module.take_bodies();
     let mut shared = tracked(module, &bodies, &references);
-    let solvers = solve(module, &bodies, &mut shared);
+    solve(module, &bodies, &mut solvers, &mut shared);
     let is_known = |global| shared.values.get(&global).is_some_and(|cell| is_settled(cell.state));
     let ignored: Vec<Global> = bodies
         .iter()
@@ -105,14 +107,10 @@ fn tracked(module: &Module, bodies: &[Box<Function>], references: &References) -
     shared
 }
 
-fn solve(module: &Module, bodies: &[Box<Function>], shared: &mut Shared) -> Vec<Solver> {
+fn solve(module: &Module, bodies: &[Box<Function>], solvers: &mut [Solver], shared: &mut Shared) {
     let mut places: SecondaryMap<Global, usize> = SecondaryMap::new();
-    let mut solvers = Vec::new();
-    let trees: Vec<_> = bodies.par_iter().with_min_len(64).map(|f| Dominators::new(f)).collect();
     let mut pending = std::collections::BTreeSet::new();
-    for (index, (f, tree)) in bodies.iter().zip(trees).enumerate() {
-        let mut solver = Solver::default();
-        solver.dominators = Some(tree);
+    for (index, (f, solver)) in bodies.iter().zip(&mut *solvers).enumerate() {
         solver.arguments = vec![State::Unknown; f.args().len()];
         if !shared.parameters.contains_key(&f.global()) {
             solver.arguments =
@@ -121,7 +119,6 @@ fn solve(module: &Module, bodies: &[Box<Function>], shared: &mut Shared) -> Vec<
             pending.insert(index);
         }
         places[f.global()] = index;
-        solvers.push(solver);
     }
     let mut is_first_round = true;
     loop {
@@ -166,7 +163,6 @@ fn solve(module: &Module, bodies: &[Box<Function>], shared: &mut Shared) -> Vec<
             }
         }
     }
-    solvers
 }
 
 /// Removes the stores to variables, and the results of functions, that nothing reads any more.

@@ -1,15 +1,18 @@
 //! Finds the blocks of one function that can run and the states of their values, each by the other.
 
 use super::lattice::State;
+use crate::analyses::Assumptions;
 use litkit_analysis::Dominators;
 use litkit_analysis::values::passes_poison_on;
 use litkit_ir::{
     Attr, Block, Constant, EntityRef, EntitySet, Function, Global, Inst, MdKind, Module, Opcode,
     SecondaryMap, Value, ValueKind,
 };
+use litkit_passes::FunctionUnit;
 use litkit_values::{Comparison, Kind, Query, Range};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 /// How often a range may grow before it is given up, so that loops come to an end.
 const MAX_GROWTH: u8 = 6;
@@ -59,8 +62,8 @@ pub(super) struct Solver {
     pub arguments: Vec<State>,
     pub blocks: EntitySet<Block>,
     pub edges: FxHashSet<(Block, Block)>,
-    /// If given, a value is narrowed by the branches that lead to its use.
-    pub dominators: Option<Dominators>,
+    /// If given, a value is narrowed by the branches and assumptions that lead to its use.
+    conditions: Option<(Arc<Dominators>, Arc<Assumptions>)>,
     /// Operations on `undef` no longer wait for it to become something definite.
     has_stopped_waiting: bool,
     pending: std::collections::VecDeque<Inst>,
@@ -84,9 +87,14 @@ pub(super) fn declared(q: &Query, value: Value) -> State {
 }
 
 impl Solver {
+    pub(super) fn with_conditions(unit: &mut FunctionUnit) -> Solver {
+        let cells = SecondaryMap::with_capacity(unit.function.inst_bound());
+        Solver { conditions: Some((unit.get(), unit.get())), cells, ..Solver::default() }
+    }
+
     pub(super) fn query<'a>(&'a self, module: &'a Module, f: &'a Function) -> Query<'a> {
         let q = Query::new(module, f);
-        self.dominators.as_ref().map_or(q, |dominators| q.with_dominators(dominators))
+        self.conditions.as_ref().map_or(q, |(dominators, _)| q.with_dominators(dominators))
     }
 
     pub(super) fn state(&self, q: &Query, value: Value) -> State {
@@ -101,14 +109,19 @@ impl Solver {
     /// The state of an operand of an instruction.
     pub(super) fn state_at(&self, q: &Query, value: Value, user: Inst) -> State {
         let state = self.state(q, value);
-        if self.dominators.is_none()
-            || !matches!(state, State::Range(_, false) | State::Anything)
+        let Some((_, assumptions)) = &self.conditions else { return state };
+        if !matches!(state, State::Range(_, false) | State::Anything)
             || !value.is_local()
             || q.is_one(value)
         {
             return state;
         }
-        match q.at(user).tested_range(value) {
+        if q.ty(value).is_ptr() {
+            return if assumptions.exclude_null(q, value, user) { State::NonNull } else { state };
+        }
+        // Only a few of a value's users are searched for tests, but no assumption is missed.
+        let ranges = [q.at(user).tested_range(value), assumptions.range(q, value, user)];
+        match ranges.into_iter().flatten().reduce(Range::intersect) {
             Some(tested) if q.ty(value).is_int() => {
                 State::of_range(state.range(q, tested.bits()).intersect(tested))
             }

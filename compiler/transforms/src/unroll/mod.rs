@@ -1,5 +1,6 @@
 //! Repeats a loop's body: for all of its rounds, for several at a time, or for the first few.
 
+mod counters;
 mod peel;
 mod plan;
 mod remainder;
@@ -78,7 +79,14 @@ fn unroll(
     let (is_innermost, location) = (loops.children(id).is_empty(), start_location(f, &loops, id));
     let planner =
         Planner::new(Evolution { module, f, shape: &shape }, unit.log, permissions, is_innermost)?;
-    let (plan, exits, is_explicit) = (planner.plan()?, planner.exits, planner.is_explicit);
+    let plan = planner.plan()?;
+    let steps = match plan {
+        Plan::Whole(_) => Vec::new(),
+        _ => planner.evolution.exact_steps(planner.most_rounds),
+    };
+    let is_last_time =
+        if let Plan::Peel(_) = plan { planner.is_peeling_forced() } else { planner.is_explicit };
+    let exits = planner.exits;
     let around = loops.enclosing(shape.header).collect();
     drop(loops);
     let hotness = unit.hotness(shape.header);
@@ -98,7 +106,11 @@ fn unroll(
     };
     let mut latch = None;
     match plan {
-        Plan::Peel(count) => unroller.peel(&shape, count),
+        Plan::Peel(count) => {
+            unroller.peel(&shape, count);
+            counters::mark(unroller.f, &steps);
+            latch = Some(shape.latch);
+        }
         Plan::Whole(count) => {
             _ = unroller.repeat(
                 &shape,
@@ -108,6 +120,7 @@ fn unroll(
             )
         }
         Plan::Partial(count) => {
+            counters::mark(unroller.f, &steps);
             latch = unroller.repeat(
                 &shape,
                 count,
@@ -118,6 +131,7 @@ fn unroll(
         Plan::WithRemainder(count, ref formula) => {
             let last = shape.latch;
             shape = unroller.add_remainder(shape, count, formula);
+            counters::mark(unroller.f, &steps);
             latch = unroller.repeat(
                 &shape,
                 count,
@@ -127,7 +141,10 @@ fn unroll(
         }
     }
     let repeat::Unroller { is_stale, moved_up, f, .. } = unroller;
-    if let Some(latch) = latch.filter(|_| is_explicit) {
+    if latch.is_some() {
+        counters::mark_by_bits(module, f, shape.header);
+    }
+    if let Some(latch) = latch.filter(|_| is_last_time) {
         replace_hints(f, latch, &["unroll."], &[("unroll.disable", None)]);
     }
     unit.put(loops);

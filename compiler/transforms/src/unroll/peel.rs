@@ -6,8 +6,8 @@ use crate::loops::{Evolution, Shape};
 use crate::utils::clone::{Copies, mapped, mapped_block};
 use crate::utils::ensure;
 use crate::utils::terminators::end_of;
-use litkit_ir::{Constant, Function, Inst, MdKind, Opcode, Position, Value};
-use litkit_values::{Comparison, Int};
+use litkit_ir::{Constant, Function, Inst, MdKind, Opcode, Position, Predicate, Value};
+use litkit_values::prelude::*;
 
 impl Evolution<'_> {
     /// After how many rounds, up to `most`, some phi or comparison stops changing.
@@ -20,7 +20,10 @@ impl Evolution<'_> {
                 matches!(f.opcode(user), Opcode::Select | Opcode::And | Opcode::Or)
                     || f.opcode(user) == Opcode::Br && f.block_of(user) != shape.latch
             };
-            f.opcode(test) == Opcode::ICmp && f.users(test).any(decides)
+            match f.opcode(test) {
+                Opcode::ICmp => f.users(test).any(decides),
+                opcode => opcode == Opcode::Call,
+            }
         };
         let decided = shape
             .insts(f)
@@ -49,10 +52,31 @@ impl Evolution<'_> {
         })
     }
 
-    /// The round from which a comparison of a counter with a constant has one outcome, and that outcome.
-    fn rounds_to_decide(&self, test: Inst, most: u64) -> Option<(u64, bool)> {
-        let (f, mut predicate) = (self.f, self.f.op(test).predicate()?);
-        let (mut counter, mut limit) = (self.of(f.operand(test, 0))?, self.of(f.operand(test, 1))?);
+    /// The round from which a comparison, minimum or maximum of a counter and a constant has one
+    /// outcome, and what it can then be replaced by.
+    fn rounds_to_decide(&self, inst: Inst, most: u64) -> Option<(u64, Value)> {
+        let Term { kind, args: [a, b, _], .. } = self.query().term(inst.into());
+        let picks = match kind {
+            Kind::ICmp(predicate) => {
+                let (round, holds) = self.rounds_to_compare(predicate, a, b, most)?;
+                return Some((round, Constant::bool(holds).into()));
+            }
+            _ => kind.picks_by()?,
+        };
+        // Where both are equal either will do, so one of the two forms settles a round earlier.
+        let each = [picks, picks.other_strictness()].map(|p| self.rounds_to_compare(p, a, b, most));
+        let (round, is_first) = each.into_iter().flatten().min()?;
+        Some((round, if is_first { a } else { b }))
+    }
+
+    fn rounds_to_compare(
+        &self,
+        mut predicate: Predicate,
+        a: Value,
+        b: Value,
+        most: u64,
+    ) -> Option<(u64, bool)> {
+        let (mut counter, mut limit) = (self.of(a)?, self.of(b)?);
         if counter.step == 0 {
             (counter, limit, predicate) = (limit, counter, predicate.swapped());
         }
@@ -83,8 +107,8 @@ impl Evolution<'_> {
 impl Unroller<'_> {
     pub(super) fn peel(&mut self, shape: &Shape, count: u64) {
         let evolution = Evolution { module: self.module, f: self.f, shape };
-        let tests = shape.insts(self.f).filter(|&inst| self.f.opcode(inst) == Opcode::ICmp);
-        let decided: Vec<_> = tests
+        let decided: Vec<_> = shape
+            .insts(self.f)
             .filter_map(|test| Some((test, evolution.rounds_to_decide(test, count)?.1)))
             .collect();
         let (leaving, f) = (leaving_values(self.f, shape), &mut *self.f);
@@ -120,9 +144,7 @@ impl Unroller<'_> {
                 f.set_operand(phi, index, value);
             }
         }
-        decided
-            .into_iter()
-            .for_each(|(test, outcome)| f.replace_all_uses(test, Constant::bool(outcome)));
+        decided.into_iter().for_each(|(test, outcome)| f.replace_all_uses(test, outcome));
         let total = Hints::of(f, shape.latch).number("peeled.count").unwrap_or(0) + count;
         replace_hints(
             f,

@@ -240,6 +240,10 @@ impl<'a> Planner<'a> {
         (is_allowed && self.unrolled_size(count) < MAX_SIZE).then_some(plan)
     }
 
+    pub(super) fn is_peeling_forced(&self) -> bool {
+        [PEEL, FORCE_PEEL].into_iter().any(|setting| self.number(setting) > Some(0))
+    }
+
     fn allows_remainder(&self) -> bool {
         !self.size.is_convergent && self.log.switch(REMAINDER).unwrap_or(true)
     }

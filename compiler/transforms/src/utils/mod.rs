@@ -22,22 +22,7 @@ pub(crate) mod unwinding;
 pub(crate) use sameness::{absorb, drop_guarantees, is_same_operation};
 
 use litkit_ir::{Function, Inst, Module, Value};
-use litkit_memory::{Aliasing, Methods};
-use litkit_passes::Log;
 use litkit_values::Query;
-
-/// Alias analysis by the methods that `-aa-pipeline` names.
-pub(crate) fn aliasing(log: &Log) -> Aliasing {
-    let names = log.options().alias_pipeline.as_deref();
-    let has = |wanted| {
-        names.is_none_or(|names| names.iter().any(|name| name == wanted || name == "default"))
-    };
-    Aliasing::new(Methods {
-        basic: has("basic-aa"),
-        types: has("tbaa"),
-        scopes: has("scoped-noalias-aa"),
-    })
-}
 
 /// For leaving a rule with `?` unless a condition holds.
 pub(crate) fn ensure(condition: bool) -> Option<()> {

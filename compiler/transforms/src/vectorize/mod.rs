@@ -44,6 +44,7 @@ fn run(unit: &mut FunctionUnit) -> Preserved {
     let (loops, frequencies) = (unit.get::<Loops>(), unit.frequencies_for_remarks());
     let all = loops.roots().iter().rev().flat_map(|&root| loops.inside_out(root));
     for id in all.filter(|&id| loops.children(id).is_empty()) {
+        let aliasing = crate::analyses::aliasing(unit);
         let (module, f, log) = (unit.module, &*unit.function, unit.log);
         let Some(shape) =
             Shape::of(f, &loops, id).filter(|shape| !Hints::of(f, shape.latch).has("isvectorized"))
@@ -54,7 +55,7 @@ fn run(unit: &mut FunctionUnit) -> Preserved {
             start_location(f, &loops, id),
             frequencies.as_ref().and_then(|all| all.count(shape.header)),
         );
-        match plan::Plan::new(Evolution { module, f, shape: &shape }, log) {
+        match plan::Plan::new(Evolution { module, f, shape: &shape }, &aliasing, log) {
             Ok(plan) => {
                 unit.remark(Kind::Passed, TOPIC, "Vectorized", location, |remark| {
                     let remark =

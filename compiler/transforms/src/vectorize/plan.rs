@@ -10,6 +10,7 @@ use crate::loops::{Count, Evolution};
 use crate::utils::cost::cost;
 use crate::utils::is_speculatable;
 use litkit_ir::{Attr, Inst, Intrinsic, Opcode, Type, Value};
+use litkit_memory::Aliasing;
 use litkit_passes::Log;
 use rustc_hash::FxHashSet;
 use std::cell::RefCell;
@@ -79,7 +80,11 @@ fn is_lanewise(intrinsic: Intrinsic) -> bool {
 }
 
 impl Plan {
-    pub(super) fn new(evolution: Evolution, log: &Log) -> Result<Plan, Refusal> {
+    pub(super) fn new(
+        evolution: Evolution,
+        aliasing: &Aliasing,
+        log: &Log,
+    ) -> Result<Plan, Refusal> {
         let Evolution { module, f, shape } = evolution;
         let (hints, query) = (Hints::of(f, shape.latch), evolution.query());
         let given = |setting, hint| {
@@ -195,9 +200,8 @@ impl Plan {
         plan.parts = given_parts
             .filter(|&parts| u64::from(parts * plan.width) <= most)
             .unwrap_or(if is_roomy { 2 } else { 1 });
-        let aliasing = crate::utils::aliasing(log);
         loop {
-            match overlap_checks(&evolution, &aliasing, &plan.streams, plan.width * plan.parts) {
+            match overlap_checks(&evolution, aliasing, &plan.streams, plan.width * plan.parts) {
                 Ok(mut checks) => {
                     checks.extend(assumed.take().into_iter().map(Check::Wraps));
                     return Ok(Plan { checks, ..plan });
