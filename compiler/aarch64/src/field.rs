@@ -98,6 +98,8 @@ pub(crate) enum View {
     WideVector,
     /// With lanes twice as wide and half as many.
     Pairwise,
+    /// A vector of one lane: `v0.1d`.
+    Sole(Size),
     /// `v0.s`
     Element,
     /// So many registers in a row.

@@ -165,8 +165,8 @@ impl<'a> Parser<'a> {
     fn register(&mut self, view: View) -> Option<Reg> {
         let (reg, letter) = Reg::from_name(&self.word())?;
         let (expected, lanes) = self.inst.spelling(view);
-        if let Some(size) = lanes {
-            let count = if size.is_vector() { size.lanes().to_string() } else { String::new() };
+        if let Some((count, size)) = lanes {
+            let count = if count > 0 { count.to_string() } else { String::new() };
             self.exactly(&format!(".{count}{}", char::from(size.letter())))?;
         }
         if view == View::Extended {

@@ -47,9 +47,12 @@ impl Inst {
         }
     }
 
-    /// How the operand at a position is written, if it is a register: its letter, and its lanes.
-    pub(crate) fn spelling(&self, view: View) -> (u8, Option<Size>) {
+    /// How the operand at a position is written, if it is a register: its letter, and the
+    /// number (0 for one element) and the size of its lanes.
+    pub(crate) fn spelling(&self, view: View) -> (u8, Option<(u32, Size)>) {
         let size = self.size;
+        let vector =
+            |size: Size| (b'v', Some((if size.is_vector() { size.lanes() } else { 0 }, size)));
         let general = |is_x| (if is_x { b'x' } else { b'w' }, None);
         match view {
             View::General | View::GeneralOrSp | View::EvenPair => general(size.lane() == Size::X),
@@ -62,11 +65,12 @@ impl Inst {
             View::Scalar => (size.letter(), None),
             View::WideScalar => (size.doubled().letter(), None),
             View::Fixed(size) => (size.letter(), None),
-            View::Vector | View::List(_) => (b'v', Some(size)),
-            View::WideVector => (b'v', Some(size.doubled().vector(true))),
-            View::Pairwise => (b'v', Some(size.doubled().vector(size.is_full()))),
-            View::Element => (b'v', Some(size.lane())),
-            View::Table => (b'v', Some(Size::B16)),
+            View::Vector | View::List(_) => vector(size),
+            View::WideVector => vector(size.doubled().vector(true)),
+            View::Pairwise => vector(size.doubled().vector(size.is_full())),
+            View::Sole(size) => (b'v', Some((1, size))),
+            View::Element => vector(size.lane()),
+            View::Table => vector(Size::B16),
         }
     }
 }
@@ -156,9 +160,9 @@ impl Printer<'_> {
                 self.number("", reg.number());
             }
         }
-        if let Some(size) = lanes {
-            if size.is_vector() {
-                self.number(".", size.lanes())
+        if let Some((count, size)) = lanes {
+            if count > 0 {
+                self.number(".", count)
             } else {
                 self.text(".")
             }

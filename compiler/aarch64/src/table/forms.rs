@@ -127,6 +127,7 @@ forms! {
     X_TO_F "$0, $1" [d(F), n(X)];
 
     V2 "$0, $1" [d(V), n(V)];
+    V2_INTO "$0, $1" [dd(V), n(V)];
     V3 "$0, $1, $2" [d(V), n(V), m(V)];
     V3_INTO "$0, $1, $2" [dd(V), n(V), m(V)];
     V_ZERO "$0, $1, #0" [d(V), n(V)];
@@ -137,6 +138,10 @@ forms! {
     V_ACROSS_LONG "$0, $1" [d(WideScalar), n(V)];
     V_LONG "$0, $1, $2" [d(WideVector), n(V), m(V)];
     V_LONG_INTO "$0, $1, $2" [dd(WideVector), n(V), m(V)];
+    V_HIGH "$0, $1, $2" [d(V), n(WideVector), m(WideVector)];
+    V_CARRYLESS "$0, $1, $2" [d(Sole(Q)), n(Sole(D)), m(Sole(D))];
+    SHA1 "$0, $1, $2" [dd(Fixed(Q)), n(F), m(V)];
+    SHA256 "$0, $1, $2" [dd(Fixed(Q)), n(Fixed(Q)), m(V)];
     V_WIDE "$0, $1, $2" [d(WideVector), n(WideVector), m(V)];
     V_LEFT "$0, $1, $2" [d(V), n(V), LeftShift];
     V_LEFT_INTO "$0, $1, $2" [dd(V), n(V), LeftShift];
@@ -236,6 +241,9 @@ sizes! {
     ONLY_X Implied [D];
     ONLY_W Implied [S];
     ONLY_Q Implied [Q];
+    ONLY_16B Implied [B16];
+    ONLY_2S Implied [S2];
+    ONLY_4S Implied [S4];
     ONLY_2D Implied [D2];
     W_OR_X Implied [S D];
     SCALARS Implied [B H S D Q];
@@ -257,6 +265,7 @@ sizes! {
     WORDS Length [S2 S4];
     HALVES_WORDS Length [H4 H8 S2 S4];
     ANY_LANES Length [B8 B16 H4 H8 S2 S4 D2];
+    WIDE_LANES Length [S2 S4 D2];
     LONG_SHIFT Length [B8 B16 H4 H8 S2 S4];
     NARROW_SHIFT Length [B8 H4 S2];
     LANES Lanes(22) [B8 B16 H4 H8 S2 S4 D2];

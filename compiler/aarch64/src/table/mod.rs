@@ -6,7 +6,7 @@ mod rows;
 pub use rows::Op;
 
 use crate::Size;
-use crate::field::Field;
+use crate::field::{Field, View};
 use crate::size::Sizes;
 
 pub(crate) struct Row {
@@ -117,6 +117,14 @@ impl Op {
             }
             _ => None,
         }
+    }
+
+    /// Whether some operand has lanes twice as wide as its size says.
+    pub fn resizes(self) -> bool {
+        let is_wide = |field: &Field| {
+            matches!(field, Field::Reg { view: View::WideVector | View::Pairwise, .. })
+        };
+        self.row().form.fields.iter().any(is_wide)
     }
 
     /// For a load or store of one register: its scaled form, and the form that it has.

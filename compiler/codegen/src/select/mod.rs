@@ -21,6 +21,7 @@ mod integers;
 mod intrinsics;
 mod machine_state;
 mod memory;
+mod neon;
 mod shuffles;
 mod switches;
 mod vector_arithmetic;
