@@ -59,6 +59,6 @@ def compare_on_modules(
     for module in map(Path, modules):
         name = f"{module.stem}, {module.stat().st_size / 1e6:.1f} MB"
         for job, flags in jobs.items():
-            arguments = [*flags, str(module)]
+            arguments = [flag.replace("{}", str(module)) for flag in [*flags, "{}"]]
             theirs, ours = measure([reference, *arguments]), measure([litkit, tool, *arguments])
             print(f"| {name} | {job} | {theirs} | {ours} | {ratio(theirs, ours)} |", flush=True)

@@ -25,6 +25,8 @@ pub struct Jump {
 
 /// Longer chains are not cut, which bounds the cost of judging a pair.
 const LONGEST_CUT: usize = 128;
+/// No chain gets longer, which bounds how often a node's neighbours are judged again.
+const LONGEST_CHAIN: usize = 512;
 
 /// For the blocks of a function, of which the first stays first. Falling through is worth most,
 /// and a jump of up to a few cache lines a little.
@@ -116,6 +118,10 @@ impl<'a, W: Fn(i64) -> f64> Joiner<'a, W> {
                 let neighbours = self.chains[joined].links.keys();
                 offers.extend(neighbours.filter_map(|&other| self.offer(joined, other)));
             }
+            // At most one offer for each jump is not stale.
+            if offers.len() > 2 * self.jumps.len() {
+                offers.retain(|(_, Reverse(plan), versions)| *versions == self.versions(plan));
+            }
         }
         let mut chains: Vec<_> = self.chains.iter().filter(|chain| chain.size > 0).collect();
         let rank = |chain: &Chain| match chain.nodes[0] {
@@ -133,6 +139,9 @@ impl<'a, W: Fn(i64) -> f64> Joiner<'a, W> {
     /// The best way to join two chains.
     fn offer(&self, a: usize, b: usize) -> Option<Offer> {
         use Piece::*;
+        if self.chains[a].nodes.len() + self.chains[b].nodes.len() > LONGEST_CHAIN {
+            return None;
+        }
         let between = &self.chains[a].links[&b];
         let mut best: Option<(f64, Plan)> = None;
         for (chain, other) in [(a, b), (b, a)] {

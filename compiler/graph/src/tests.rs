@@ -73,6 +73,21 @@ proptest! {
     }
 
     #[test]
+    fn a_layout_has_each_node_once(graph in graphs(), size in 1..2000u64) {
+        let nodes = [layout::Node { size, count: 1 }; SIZE as usize];
+        let jump = |(weight, &(from, to)): (u32, &(u32, u32))| {
+            layout::Jump { from: from as usize, offset: 0, to: to as usize, weight: weight.into() }
+        };
+        let jumps: Vec<_> = (1..).zip(&graph.0).map(jump).collect();
+        let blocks = layout::ext_tsp(&nodes, &jumps);
+        prop_assert_eq!(blocks[0], 0);
+        for mut order in [blocks, layout::by_distance(&nodes, &jumps)] {
+            order.sort_unstable();
+            prop_assert!(order.into_iter().eq(0..nodes.len()));
+        }
+    }
+
+    #[test]
     fn a_post_dominator_is_on_every_path_to_an_exit(graph in graphs()) {
         let (tree, exits) = (DominatorTree::post_dominators(&graph), DominatorTree::exits(&graph));
         for (a, b) in graph.pairs() {

@@ -53,6 +53,9 @@ pub(super) struct Flags {
     /// Make debug info follow the code (default: on); with =0 it is removed
     #[arg(long, num_args = 0..=1, default_missing_value = "true", value_parser = flags::boolean)]
     pub update_debug_sections: Option<bool>,
+    /// A profile says by itself whether it has only samples
+    #[arg(long, hide = true, alias = "ba")]
+    nl: bool,
     /// Only =1: relocations are always used
     #[arg(long, hide = true, num_args = 0..=1, default_missing_value = "true", value_parser = flags::boolean)]
     relocs: Option<bool>,

@@ -45,7 +45,11 @@ pub(super) fn attach(program: &mut Program, records: &Records) {
     for (f, evidence) in
         program.functions.all.iter_mut().zip(&evidence).filter(|(f, _)| f.profile.is_some())
     {
-        if has_branches { count_blocks(f, evidence, has_fall_throughs) } else { estimate_edges(f) }
+        if has_branches {
+            count_blocks(f, evidence, has_fall_throughs)
+        } else {
+            estimate_edges(f, records.measures_time)
+        }
     }
     if !has_branches {
         estimate_calls(&mut program.functions);
@@ -209,10 +213,12 @@ fn count_blocks(
         let (block, left) = (&f.blocks[id], leaving(f, id));
         let count = block.count.max(entering[id.index()]).max(left);
         if let Some(&edge) = block.onward().filter(|edge| edge.count == 0 && !block.jumps) {
-            let is_unexplained =
-                f.blocks[edge.to].count.max(leaving(f, edge.to)) > entering[edge.to.index()];
+            let unexplained = f.blocks[edge.to]
+                .count
+                .max(leaving(f, edge.to))
+                .saturating_sub(entering[edge.to.index()]);
             let inferred = match evidence[id].returns {
-                0 if has_fall_throughs && !is_unexplained => 0,
+                0 if has_fall_throughs => unexplained.min(count - left),
                 0 => count - left,
                 returns => returns,
             };
@@ -223,13 +229,12 @@ fn count_blocks(
     }
 }
 
-/// With samples only, a block's count is its samples for each instruction, in thousandths, and it
-/// is shared among its successors by theirs.
-fn estimate_edges(f: &mut Function) {
+/// With samples only, a block's count is a thousand for each, and is shared among its successors
+/// by theirs.
+fn estimate_edges(f: &mut Function, measures_time: bool) {
     for block in f.blocks.values_mut() {
-        block.count = (block.count.saturating_mul(1000)
-            / u64::from(block.end - block.start).max(1))
-        .min(1 << 56);
+        let length = if measures_time { (block.end - block.start).max(1) } else { 1 };
+        block.count = (block.count.saturating_mul(1000) / u64::from(length)).min(1 << 56);
     }
     for id in f.layout.clone() {
         let (count, edges) = (f.blocks[id].count, f.blocks[id].successors.clone());

@@ -94,6 +94,7 @@ impl Map {
         let span = |address| self.find(address).map(|position| &self.spans[position]);
         let mut records = Records::default();
         read_events(text, &build_id, |event, count| match event {
+            Event::Source { measures_time } => records.measures_time |= measures_time,
             Event::Sample(at) => {
                 records.samples.extend(span(at).map(|span| (span.source(at), count)))
             }

@@ -34,6 +34,8 @@ struct Branch {
 struct Records {
     branches: Vec<Branch>,
     samples: Vec<(Place, u64)>,
+    /// Whether a block gets more samples for being longer.
+    measures_time: bool,
     /// The records for code that the program should have and has not.
     strays: usize,
 }

@@ -21,6 +21,10 @@ pub(super) enum Event {
     /// From one instruction up to and including another, with no branch taken.
     Run(u64, u64),
     Sample(u64),
+    /// What the samples are of: whether a block gets more for being longer.
+    Source {
+        measures_time: bool,
+    },
 }
 
 /// The rest of a line.
@@ -52,6 +56,12 @@ impl<'t> Fields<'t, '_> {
         } else {
             Ok(count)
         }
+    }
+
+    /// Takes the rest of the line, which may name events.
+    fn names_time(&mut self) -> bool {
+        let events = String::from_utf8_lossy(std::mem::take(&mut self.rest));
+        ["cycles", "instructions", "clock"].iter().any(|event| events.contains(event))
     }
 
     /// It may have an object's build id and a colon before it.
@@ -130,7 +140,7 @@ pub(super) fn read_events(
         let kind = fields.word(WHAT)?;
         let mut address = || fields.address(build_id);
         match kind {
-            b"E" => fields.rest = &[],
+            b"E" => add(Event::Source { measures_time: fields.names_time() }, 0),
             b"S" => add(Event::Sample(address()?), fields.count()?),
             b"F" | b"f" | b"r" => add(Event::Run(address()?, address()?), fields.count()?),
             b"B" => {
@@ -157,7 +167,7 @@ pub(super) fn read_fdata(text: &[u8], functions: &FxHashMap<&str, usize>) -> Res
             .any(|word| fields.rest.starts_with(word))
         {
             has_samples |= fields.rest.starts_with(b"no_lbr");
-            fields.rest = &[];
+            records.measures_time |= fields.names_time();
             return Ok(());
         }
         let mut is_stray = false;
@@ -194,7 +204,7 @@ pub(super) fn write_fdata(records: &Records, names: &[String]) -> String {
     };
     let (mut sums, mut out) = (BTreeMap::<_, (u64, u64)>::new(), String::new());
     if records.branches.is_empty() && !records.samples.is_empty() {
-        out += "no_lbr\n";
+        out += if records.measures_time { "no_lbr cycles\n" } else { "no_lbr\n" };
         records
             .samples
             .iter()

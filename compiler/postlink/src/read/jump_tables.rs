@@ -204,11 +204,12 @@ fn targets(
         let value = entry.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
         let spare = if dispatch.is_signed { 64 - 8 * size } else { 0 };
         let distance = (value << spare) as i64 >> spare << dispatch.shift;
-        let target = dispatch.base.unwrap_or(address).wrapping_add_signed(distance);
-        if target == f.end() { Some(None) } else { f.instruction_at(target).map(Some) }
+        dispatch.base.unwrap_or(address).wrapping_add_signed(distance)
     });
+    let case =
+        |target| if target == f.end() { Some(None) } else { f.instruction_at(target).map(Some) };
     if let Some(bound) = bound {
-        let all: Vec<_> = entries.take(bound as usize + 1).collect::<Option<_>>()?;
+        let all: Vec<_> = entries.take(bound as usize + 1).map(case).collect::<Option<_>>()?;
         return (all.len() as u64 > bound).then_some(all);
     }
     let [object, referred] = bounds.after(address);
@@ -218,8 +219,20 @@ fn targets(
         let fits = |target: &Option<Index>| {
             place < referred || target.is_none_or(|to| f.block_at(to).is_some())
         };
-        let Some(target) = target.filter(fits) else { break };
-        all.push(target);
+        match case(target).filter(fits) {
+            Some(case) => all.push(case),
+            // It may be a case in a part that the compiler has split off.
+            None if place < referred
+                && bounds
+                    .elf
+                    .sections
+                    .iter()
+                    .any(|s| s.is_code() && s.range().contains(&target)) =>
+            {
+                return None;
+            }
+            None => break,
+        }
     }
     Some(all)
 }

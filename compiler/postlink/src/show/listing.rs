@@ -4,7 +4,7 @@ use super::Shown;
 use crate::Program;
 use crate::elf::{LE, RawRelocation, RawSymbol};
 use crate::function::{BlockId, Exit, Index};
-use crate::instruction::{Instruction, Kind, PAGE};
+use crate::instruction::{Instruction, Kind};
 use cranelift_entity::SecondaryMap;
 use gimli::write::CallFrameInstruction as Change;
 use litkit_aarch64::{Inst, Op, Operand, Part};
@@ -72,7 +72,30 @@ fn text(mut inst: Inst, target: Option<(&str, Part)>) -> String {
     let mut out = Vec::new();
     let (name, part) = target.unwrap_or(("", Part::Whole));
     inst.print(&|_, out| out.extend(part.prefix().bytes().chain(name.bytes())), &mut out);
-    String::from_utf8_lossy(&out).into()
+    let is_bit_field = matches!(inst.op, Op::Sbfm | Op::Ubfm | Op::Bfm);
+    let text = String::from_utf8_lossy(&out);
+    if is_bit_field { text.into() } else { in_hexadecimal(&text) }
+}
+
+/// A disassembler writes whole numbers so, except for the amount of a shift.
+fn in_hexadecimal(text: &str) -> String {
+    let mut pieces = text.split('#');
+    let mut out = String::from(pieces.next().unwrap_or_default());
+    for piece in pieces {
+        let (number, rest) = piece.split_at(piece.find([',', ']']).unwrap_or(piece.len()));
+        match number.parse::<i64>() {
+            Ok(value) if out.ends_with(", ") || out.ends_with('\t') => {
+                put!(
+                    &mut out,
+                    "#{}{:#x}{rest}",
+                    if value < 0 { "-" } else { "" },
+                    value.unsigned_abs()
+                )
+            }
+            _ => put!(&mut out, "#{piece}"),
+        }
+    }
+    out
 }
 
 /// One function's listing as it is written.
@@ -216,9 +239,7 @@ impl Lister<'_> {
                 text(decoded, Some((&self.name(inst.target), Part::Whole)))
             }
             Kind::CodePage => text(decoded, Some((&self.name(inst.target), Part::Page))),
-            Kind::Page => {
-                text(decoded, Some((&format!("{:#x}", inst.target / PAGE * PAGE), Part::Page)))
-            }
+            Kind::Page => text(decoded, Some((&format!("{:#x}", inst.target), Part::Page))),
             Kind::CodeLow => text(decoded, Some((&self.name(inst.target), Part::Low))),
             _ => text(decoded, None),
         };
@@ -234,6 +255,11 @@ impl Lister<'_> {
             let pad =
                 site.pad.and_then(|pad| f.block_at(pad)).map_or("0", |pad| &self.shown.labels[pad]);
             put!(&mut line, " # handler: {pad}; action: {}", site.action);
+        }
+        let calls =
+            f.profile.iter().flat_map(|profile| &profile.calls).filter(|call| call.from == index);
+        if let count @ 1.. = calls.map(|call| call.count).sum::<u64>() {
+            put!(&mut line, " # Count: {count}");
         }
         line
     }
