@@ -1,6 +1,6 @@
 //! The compiler's allocator for small blocks: a list of free ones for each size, in each thread.
 //!
-//! It saves a tenth of a compilation, beside glibc's alone. `mimalloc` would too, but its start-up
+//! It saves up to a tenth of a compilation, beside glibc's alone. `mimalloc` would too, but its start-up
 //! is a tenth of every FileCheck call. This one does nothing until a compiler tool asks for it, and
 //! never gives memory back, which suits only a process that ends with its one job.
 
@@ -13,7 +13,8 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
 const REGION: usize = 16 << 30;
 /// What a thread takes of the region at a time.
 const CHUNK: usize = 128 << 10;
-const LARGEST: usize = 4096;
+/// A free block serves only its own class, so larger ones would cost more memory than they save time.
+const LARGEST: usize = 512;
 const ALIGN: usize = 16;
 const CLASSES: usize = class(LARGEST).0 + 1;
 
