@@ -2,9 +2,13 @@
 ;
 ; RUN: opt -S -passes=gvn %s | FileCheck %s --check-prefixes=CHECK,TAGS
 ; RUN: opt -S -passes=gvn -aa-pipeline=basic-aa %s | FileCheck %s --check-prefixes=CHECK,BASIC
+; RUN: opt -S -passes=gvn -disable-basic-aa %s | FileCheck %s --check-prefix=NO-BASIC
 
 ; CHECK-LABEL: @fields_of_any_elements(
 ; CHECK: ret i32 1
+; NO-BASIC-LABEL: @fields_of_any_elements(
+; NO-BASIC: ret i32 %v
+; NO-BASIC-LABEL: @narrow_index_may_wrap(
 define i32 @fields_of_any_elements(ptr %p, i64 %i, i64 %j) {
   %first = getelementptr { i32, i32 }, ptr %p, i64 %i, i32 0
   %second = getelementptr { i32, i32 }, ptr %p, i64 %j, i32 1

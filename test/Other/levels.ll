@@ -1,6 +1,7 @@
 ; RUN: opt -S -O0 %s | FileCheck %s --check-prefix=NONE
 ; RUN: opt -S -O1 %s | FileCheck %s
 ; RUN: opt -S -O2 %s | FileCheck %s
+; RUN: opt -S -Os %s | FileCheck %s
 ; RUN: opt -S -Oz %s | FileCheck %s
 ; RUN: opt -S -passes='default<O3>,verify' %s | FileCheck %s
 ; RUN: not opt -O2 -passes=dce %s 2>&1 | FileCheck %s --check-prefix=BOTH

@@ -78,6 +78,7 @@ pub const REGISTRY: Registry = Registry {
     standard: Some(pipelines::standard),
     settings: &[
         adce::SETTINGS,
+        analyses::SETTINGS,
         dse::SETTINGS,
         gvn::SETTINGS,
         jump_threading::SETTINGS,

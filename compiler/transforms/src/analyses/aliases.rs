@@ -3,9 +3,13 @@
 use crate::utils::references::References;
 use litkit_ir::{EntitySet, Global};
 use litkit_memory::{Aliasing, BlockOrder, Methods};
-use litkit_passes::{Analysis, FunctionLevel, FunctionUnit, ModuleLevel, ModuleUnit};
+use litkit_passes::{Analysis, FunctionLevel, FunctionUnit, ModuleLevel, ModuleUnit, Setting};
 use std::any::TypeId;
 use std::sync::Arc;
+
+const NO_BASIC: Setting =
+    Setting::switch("disable-basic-aa", "Leave basic-aa out of alias analysis");
+pub(crate) const SETTINGS: &[Setting] = &[NO_BASIC];
 
 /// Alias analysis by the methods that `-aa-pipeline` names.
 pub(crate) fn aliasing(unit: &mut FunctionUnit) -> Aliasing {
@@ -24,13 +28,14 @@ impl Analysis<FunctionLevel> for Chosen {
         let has = |wanted| {
             names.is_none_or(|names| names.iter().any(|name| name == wanted || name == "default"))
         };
+        let basic = has("basic-aa") && unit.log.switch(NO_BASIC) != Some(true);
         let globals = unit.of_module::<HiddenGlobals>().filter(|_| has("globals-aa"));
         Chosen(Methods {
-            basic: has("basic-aa"),
+            basic,
             types: has("tbaa"),
             scopes: has("scoped-noalias-aa"),
             hidden: globals.map(|globals| globals.0.clone()),
-            order: if has("basic-aa") { unit.get::<Basic>().0.clone() } else { Arc::default() },
+            order: if basic { unit.get::<Basic>().0.clone() } else { Arc::default() },
         })
     }
 

@@ -4,7 +4,7 @@ mod aliases;
 mod assumptions;
 mod memory_ssa;
 
-pub(crate) use aliases::aliasing;
+pub(crate) use aliases::{SETTINGS, aliasing};
 pub(crate) use assumptions::{Assumptions, PRINT as PRINT_ASSUMPTIONS};
 pub(crate) use memory_ssa::{
     MemoryVersions, PRINT as PRINT_MEMORY_SSA, VERIFY as VERIFY_MEMORY_SSA,

@@ -187,7 +187,7 @@ impl<'a> Caller<'a> {
         let is_recursive_caller = self.calls_itself();
         let (module, f) = (self.module, &*self.f);
         let body = if callee == site.caller { f } else { module.body(callee)? };
-        if let Some(verdict) = verdict(module, f, site.call, body) {
+        if let Some(verdict) = verdict(module, self.tuning, f, site.call, body) {
             return Some(verdict.map_or_else(Decision::Never, |()| Decision::Always));
         }
         let uses =

@@ -1,6 +1,7 @@
 //! What attributes say about inlining, and what becomes of them.
 
 use super::body::Inlining;
+use super::threshold::Tuning;
 use litkit_analysis::effects::{always_continues, call_has, result_has};
 use litkit_ir::{
     Attr, AttrSet, Attribute, Context, EntityRef, Function, Global, Inst, Intrinsic, Module, Opcode,
@@ -13,6 +14,7 @@ pub(super) fn function_attrs(module: &Module, function: Global) -> AttrSet {
 /// Whether attributes settle it: `Ok` if the call must be inlined, or why it must not be.
 pub(super) fn verdict(
     module: &Module,
+    tuning: &Tuning,
     f: &Function,
     call: Inst,
     callee: &Function,
@@ -34,6 +36,9 @@ pub(super) fn verdict(
             return Some(viability(module, callee));
         }
         () if !are_compatible(module, own, other) => "conflicting attributes",
+        () if !tuning.allows_fewer_builtins && !forbids_builtins_too(cx, other, own) => {
+            "conflicting attributes"
+        }
         () if own.has(cx, Attr::OptNone) => "optnone attribute",
         () if allows_null(other) && !allows_null(own) => "nullptr definitions incompatible",
         () if is_interposable(module, callee.global()) => "interposable",
@@ -131,12 +136,6 @@ fn are_compatible(module: &Module, caller: AttrSet, callee: AttrSet) -> bool {
             .zip(mode(callee))
             .all(|(own, other)| own == other || other == b"dynamic")
     };
-    let forbids_too = |attribute: &Attribute| match *attribute {
-        Attribute::String(key, _) if cx.text(key).starts_with(b"no-builtin") => {
-            caller.string(cx, "no-builtins").is_some() || caller.items(cx).contains(attribute)
-        }
-        _ => true,
-    };
     let texts = |set: AttrSet| set.items(cx).iter().filter(|item| item.kind().is_none());
     SAME.iter().all(|&attr| caller.has(cx, attr) == callee.has(cx, attr))
         && (caller.has(cx, StrictFp) || !callee.has(cx, StrictFp))
@@ -144,7 +143,17 @@ fn are_compatible(module: &Module, caller: AttrSet, callee: AttrSet) -> bool {
             || SAME_TEXT.iter().all(|key| same(key))
                 && (same("target-features") || has_features())
                 && ["denormal-fp-math", "denormal-fp-math-f32"].into_iter().all(rounds_alike)
-                && callee.items(cx).iter().all(forbids_too))
+                && forbids_builtins_too(cx, caller, callee))
+}
+
+/// Whether one function forbids all the builtins that another does.
+fn forbids_builtins_too(cx: &Context, one: AttrSet, other: AttrSet) -> bool {
+    other.items(cx).iter().all(|attribute| match *attribute {
+        Attribute::String(key, _) if cx.text(key).starts_with(b"no-builtin") => {
+            one.string(cx, "no-builtins").is_some() || one.items(cx).contains(attribute)
+        }
+        _ => true,
+    })
 }
 
 /// Makes a caller's attributes true of the code that it has gained.

@@ -70,6 +70,9 @@ pub(super) fn inline_call(
     check(module, (f, header), call, (callee, wanted))?;
     header.personality = header.personality.or(wanted.personality);
     header.gc = if header.gc.is_empty() { wanted.gc } else { header.gc };
+    if tuning.assumes_alignments {
+        super::frame::assume_alignments(module, callee, f, call);
+    }
     let (pairs, results) = expand(module, callee, f, call, tuning.adds_scopes, is_simplified);
     let deoptimization = pairs.iter().find_map(|&(_, copy)| {
         ensure(module.called_intrinsic(f, copy)? == Intrinsic::Deoptimize)?;

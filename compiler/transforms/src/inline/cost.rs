@@ -187,7 +187,8 @@ impl<'a> Estimate<'a> {
             |key| number_attr(module, &[own, function_attrs(module, self.callee.global())], key);
         let stack =
             number_attr(module, &[function_attrs(module, f.global())], "inline-max-stacksize");
-        if self.frame > stack.map_or(self.tuning.stack, i64::cast_unsigned) {
+        if self.tuning.stack.or(stack.map(i64::cast_unsigned)).is_some_and(|most| self.frame > most)
+        {
             return Err("stacksize");
         }
         let cost = number("function-inline-cost").unwrap_or(self.cost);

@@ -5,8 +5,8 @@ use super::body::Inlining;
 use crate::utils::calls::{call_intrinsic, copy_memory};
 use litkit_analysis::effects::is_lifetime_marker;
 use litkit_ir::{
-    Align, Alloca, Arg, Attr, Detail, EntityRef, Function, Inst, Intrinsic, MdKind, Module, Op,
-    Opcode, Position, TailKind, Type, Value,
+    Align, Alloca, Arg, Attr, Call, Constant, Detail, EntityRef, Function, Inst, Intrinsic, MdKind,
+    Module, Op, Opcode, Position, TailKind, Type, Value,
 };
 
 /// A slot that is to get a copy of what an argument points at.
@@ -134,6 +134,29 @@ impl Inlining<'_> {
                 let at = Position::Before(ret);
                 call_intrinsic(module, f, at, Intrinsic::Stackrestore, &types, &[saved.into()]);
             }
+        }
+    }
+}
+
+/// Says before a call how the callee's parameters are aligned, where the caller does not know it.
+pub(super) fn assume_alignments(module: &Module, callee: &Function, f: &mut Function, call: Inst) {
+    let (cx, attrs) = (f.cx, module[callee.global()].attrs());
+    for (index, param) in callee.args().enumerate().filter(|&(_, param)| callee.is_used(param)) {
+        let (set, pointer) = (attrs.param(cx, index), f.call_args(call)[index]);
+        let is_copy =
+            [Attr::ByVal, Attr::InAlloca, Attr::Preallocated].iter().any(|&attr| set.has(cx, attr));
+        let is_news =
+            |&align: &_| litkit_values::Query::new(module, f).at(call).known_align(pointer) < align;
+        if !is_copy
+            && callee.ty(param).is_ptr()
+            && let Some(align) = set.align(cx).filter(is_news)
+        {
+            let assume = module.declare_intrinsic(f, Intrinsic::Assume, &[]);
+            let bundles = cx.bundle_list(&[(cx.symbol("align"), 2)]);
+            let bytes = cx.int(Type::I64, align.bytes().cast_signed());
+            let detail = Call { bundles, ..Call::plain(module[assume].value_type) };
+            let operands = [Constant::bool(true).into(), pointer, bytes.into()];
+            f.builder(Position::Before(call)).call(detail, assume.into(), &operands);
         }
     }
 }

@@ -34,6 +34,14 @@ const SCOPES: Setting = Setting::switch(
     "enable-noalias-to-md-conversion",
     "Keep noalias parameters as alias scopes (on)",
 );
+const ALIGNMENTS: Setting = Setting::switch(
+    "preserve-alignment-assumptions-during-inlining",
+    "Keep the alignment of parameters as assumptions",
+);
+const FEWER_BUILTINS: Setting = Setting::switch(
+    "inline-caller-superset-nobuiltin",
+    "Inline into a caller that forbids more builtins than the callee (on)",
+);
 
 pub(crate) const SETTINGS: &[Setting] = &[
     THRESHOLD,
@@ -48,6 +56,8 @@ pub(crate) const SETTINGS: &[Setting] = &[
     RECURSIVE_STACK,
     MULTIPLIER,
     SCOPES,
+    ALIGNMENTS,
+    FEWER_BUILTINS,
 ];
 
 pub(super) struct Tuning {
@@ -62,10 +72,12 @@ pub(super) struct Tuning {
     pub only_mandatory: bool,
     pub call: i64,
     pub assembly: i64,
-    pub stack: u64,
+    pub stack: Option<u64>,
     pub recursive_stack: u64,
     pub multiplier: i64,
     pub adds_scopes: bool,
+    pub assumes_alignments: bool,
+    pub allows_fewer_builtins: bool,
     pub summary: Option<Summary>,
 }
 
@@ -96,10 +108,12 @@ impl Tuning {
             heeds_size: given.is_none(),
             call: or(CALL, 25),
             assembly: or(ASSEMBLY, 0),
-            stack: or(STACK, -1).cast_unsigned(),
+            stack: log.number(STACK).map(i64::cast_unsigned),
             recursive_stack: or(RECURSIVE_STACK, 1024).cast_unsigned(),
             multiplier: or(MULTIPLIER, 2),
             adds_scopes: log.switch(SCOPES).unwrap_or(true),
+            assumes_alignments: log.switch(ALIGNMENTS).unwrap_or(false),
+            allows_fewer_builtins: log.switch(FEWER_BUILTINS).unwrap_or(true),
             summary: unit.get::<ProfileSummary>().0,
         }
     }

@@ -1,6 +1,7 @@
 //! Loop-invariant code motion: what is the same in every round moves in front of the loop, what is
 //! only needed afterwards moves behind it, and memory that nothing else touches is kept in a value.
 
+mod comparisons;
 mod promote;
 mod reassociate;
 mod sink;

@@ -8,7 +8,7 @@ use crate::utils::terminators::end_of;
 use litkit_ir::{Flags, Inst, Op, Opcode, Position, Value};
 
 impl Mover<'_> {
-    fn in_preheader(&mut self) -> Emitter<'_> {
+    pub(super) fn in_preheader(&mut self) -> Emitter<'_> {
         let entry = end_of(self.f, self.shape.preheader);
         Emitter::before(self.module, self.f, entry)
     }
@@ -16,16 +16,19 @@ impl Mover<'_> {
     pub(super) fn reassociate(&mut self, inst: Inst) -> Option<()> {
         match self.f.opcode(inst) {
             Opcode::GetElementPtr => self.swap_offsets(inst),
-            Opcode::Add | Opcode::Mul | Opcode::And | Opcode::Or | Opcode::Xor => {
-                self.join_invariants(inst)
+            Opcode::Add | Opcode::Mul | Opcode::Xor => self.join_invariants(inst),
+            Opcode::And | Opcode::Or => {
+                self.join_bounds(inst).or_else(|| self.join_invariants(inst))
             }
+            Opcode::Select => self.join_bounds(inst),
+            Opcode::ICmp => self.isolate_variant(inst),
             Opcode::FDiv => self.multiply_by_reciprocal(inst),
             _ => None,
         }
     }
 
     /// The operand that changes, and the one that does not.
-    fn split_operands(&self, inst: Inst) -> Option<(Value, Value)> {
+    pub(super) fn split_operands(&self, inst: Inst) -> Option<(Value, Value)> {
         let &[a, b] = self.f.operands(inst) else { return None };
         match [a, b].map(|operand| self.shape.is_invariant(self.f, operand)) {
             [false, true] => Some((a, b)),

@@ -37,6 +37,10 @@ const REMAINDER: Setting = Setting::switch(
 );
 const RUNTIME: Setting =
     Setting::switch("unroll-runtime", "Unroll loops whose rounds are only known at run time");
+const MANY_EXITS: Setting = Setting::switch(
+    "unroll-runtime-multi-exit",
+    "Also those that have other exits than their latch",
+);
 const PEELING: Setting = Setting::switch(
     "unroll-allow-peeling",
     "Peel first rounds where that simplifies the rest (on)",
@@ -62,6 +66,7 @@ pub(crate) const SETTINGS: &[Setting] = &[
     PARTIAL,
     REMAINDER,
     RUNTIME,
+    MANY_EXITS,
     PEELING,
     PEEL_NESTS,
     PEEL,
@@ -254,6 +259,11 @@ impl<'a> Planner<'a> {
 
     fn requested(&self) -> Option<Plan> {
         if let Some(count) = self.number(PEEL).filter(|&count| count > 0) {
+            if self.number(COUNT).is_some() {
+                self.log.fail(
+                    "LLVM ERROR: Cannot specify both explicit peel count and explicit unroll count",
+                );
+            }
             return Some(Plan::Peel(count));
         }
         let threshold = self.number(THRESHOLD).unwrap_or(self.permissions.threshold);
@@ -281,7 +291,7 @@ impl<'a> Planner<'a> {
         let Evolution { f, shape, .. } = self.evolution;
         let formula = (is_runtime
             && self.rounds.is_none()
-            && shape.exiting(f) == [shape.latch]
+            && (shape.exiting(f) == [shape.latch] || self.log.switch(MANY_EXITS) == Some(true))
             && count.is_power_of_two())
         .then(|| self.evolution.exit_count(shape.latch).formula)
         .flatten()

@@ -17,7 +17,7 @@ fn phi_of(f: &mut Function, block: Block, name: &[u8], entries: &[(Value, Block)
 }
 
 impl Unroller<'_> {
-    /// For a loop that only its latch leaves. Returns the first of the two, whose latch tests for
+    /// For a loop whose latch leaves it. Returns the first of the two, whose latch tests for
     /// the multiple.
     ///
     /// ```text
@@ -30,7 +30,8 @@ impl Unroller<'_> {
         factor: u64,
         back_edges: &Count,
     ) -> Shape {
-        let (module, exit, leaving) = (self.module, shape.exits[0], leaving_values(self.f, &shape));
+        let (module, leaving) = (self.module, leaving_values(self.f, &shape));
+        let exit = self.f.successors(shape.latch).find(|&to| to != shape.header).expect("an exit");
         let (entry, latch_end, ty) = (
             end_of(self.f, shape.preheader),
             end_of(self.f, shape.latch),
@@ -71,9 +72,11 @@ impl Unroller<'_> {
             f.add_incoming(copy, first, resume);
         }
         for (phi, value, from) in leaving {
-            take_incoming(f, phi, |source| source == from);
-            let reached = phi_of(f, between, &f.derived_name(phi, ".ph"), &[(value, from)]);
-            f.add_incoming(phi, reached, between);
+            if from == shape.latch {
+                take_incoming(f, phi, |source| source == from);
+                let reached = phi_of(f, between, &f.derived_name(phi, ".ph"), &[(value, from)]);
+                f.add_incoming(phi, reached, between);
+            }
             f.add_incoming(phi, mapped(&copies, value), mapped_block(&copies, from));
         }
         f.erase(end_of(f, guard));
@@ -101,7 +104,8 @@ impl Unroller<'_> {
         );
         f.set_operand(latch_end, 0, test);
         counter.as_inst().inspect(|&phi| f.add_incoming(phi, next, shape.latch));
-        (shape.exits, self.is_stale) = (vec![between], true);
+        shape.exits.push(between);
+        self.is_stale = true;
         shape
     }
 }

@@ -26,7 +26,8 @@ pub(super) struct Unroller<'a> {
 /// The phis of a loop's exits, each with a value that it gets and the block that gives it.
 pub(super) fn leaving_values(f: &Function, shape: &Shape) -> Vec<(Inst, Value, Block)> {
     let phis = shape.exits.iter().flat_map(|&exit| f.phis(exit));
-    phis.flat_map(|phi| f.incoming(phi).map(move |(value, from)| (phi, value, from))).collect()
+    let all = phis.flat_map(|phi| f.incoming(phi).map(move |(value, from)| (phi, value, from)));
+    all.filter(|&(_, _, from)| shape.contains(from)).collect()
 }
 
 impl Unroller<'_> {
