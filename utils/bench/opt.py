@@ -13,7 +13,6 @@ PASSES = "-passes=mem2reg,loop-simplify,lcssa,dce"
 JOBS = {
     "-O2": ["-S", "-O2"],
     "read, verify, print": ["-S"],
-    "-O2": ["-S", "-O2"],
     "four passes": ["-S", PASSES],
     "four passes, traced": ["-disable-output", "-debug-pass-manager", PASSES],
     "print<block-freq>": ["-disable-output", "-passes=print<block-freq>"],
