@@ -54,13 +54,13 @@ fn fix(f: &mut Function) {
     }
 }
 
-fn reaches(branch: Inst, distance: u64) -> bool {
-    branch.op.with_distance(word(branch), distance as i64).is_some()
+fn reaches(branch: Inst, distance: i64) -> bool {
+    branch.op.with_distance(word(branch), distance).is_some()
 }
 
 /// Splits the edge of each conditional branch that cannot reach its target, with a stub that jumps
 /// there. The blocks have addresses. Returns whether there was any.
-pub(super) fn add_stubs(f: &mut Function) -> bool {
+pub(super) fn add_stubs(f: &mut Function, has_margin: bool) -> bool {
     // Each stub with the position of the block that it follows.
     let mut stubs: Vec<(usize, bool, BlockId)> = Vec::new();
     let first_cold = f.layout.len() - f.cold_blocks;
@@ -72,7 +72,8 @@ pub(super) fn add_stubs(f: &mut Function) -> bool {
             continue;
         };
         let here = block.address + block.size - if block.jumps { 8 } else { 4 };
-        if reaches(branch, f.blocks[taken.to].address.wrapping_sub(here)) {
+        let distance = f.blocks[taken.to].address.wrapping_sub(here) as i64;
+        if reaches(branch, distance + if has_margin { distance / 64 * 4 } else { 0 }) {
             continue;
         }
         // A stub right behind the branch turns the other edge into a taken one. If that is the
@@ -85,7 +86,7 @@ pub(super) fn add_stubs(f: &mut Function) -> bool {
         });
         let is_near = |&at: &usize| {
             let gap = &f.blocks[f.layout[at]];
-            at < position || reaches(branch, 2 * (gap.address + gap.size - here))
+            at < position || reaches(branch, 2 * (gap.address + gap.size - here) as i64)
         };
         let is_stub = f.forwards(taken.to).is_some();
         let gap = gaps[..gaps.partition_point(is_near)]

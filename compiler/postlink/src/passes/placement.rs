@@ -96,6 +96,7 @@ pub(super) fn place(program: &mut Program, _: &Options) -> Result<()> {
     for f in program.functions.moving() {
         f.places = (0..f.code.len() as u32).map(|index| f.address_of(index)).collect();
     }
+    let mut has_margin = true;
     loop {
         let mut address = placement.hot.start;
         for &number in &program.order {
@@ -113,6 +114,13 @@ pub(super) fn place(program: &mut Program, _: &Options) -> Result<()> {
             );
         }
         placement.cold = placement.hot.end..address;
+        // Stubs push other branches out of reach, unless the first round has left room for them.
+        let mut changed = false;
+        program.functions.moving().for_each(|f| changed |= branches::add_stubs(f, has_margin));
+        has_margin = false;
+        if changed && address - placement.hot.start < CALL_REACH {
+            continue;
+        }
         placement.far = far_targets(program, placement.hot.start..address);
         if placement.code_end() - placement.hot.start >= CALL_REACH {
             return Err(
@@ -128,13 +136,10 @@ pub(super) fn place(program: &mut Program, _: &Options) -> Result<()> {
         let tables = program.functions.moving().flat_map(|f| &f.tables);
         let tables_end =
             placement.headers.end + tables.map(|table| 4 * table.targets.len() as u64).sum::<u64>();
-        let mut changed =
-            !placement.tables_are_far && tables_end - placement.hot.start >= ADR_REACH;
-        placement.tables_are_far |= changed;
-        program.functions.moving().for_each(|f| changed |= branches::add_stubs(f));
-        if !changed {
+        if placement.tables_are_far || tables_end - placement.hot.start < ADR_REACH {
             program.placement = placement;
             return Ok(());
         }
+        placement.tables_are_far = true;
     }
 }

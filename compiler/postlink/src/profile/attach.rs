@@ -74,7 +74,11 @@ fn report(program: &mut Program, matched: usize, all: usize) {
         percent(matched, all)
     );
     // A signal or a `longjmp` leaves a few records that fit no edge.
-    if matched == 0 || 100 * matched < 98 * all {
+    if all == 0 {
+        let causes =
+            "it is empty, from another program, or has not had the load address subtracted";
+        program.warnings.push(format!("0.0% of the profile matches the binary; {causes}"));
+    } else if 100 * matched < 98 * all {
         program.warnings.push(format!(
             "only {share}; it is stale, from another build, or has not had the load address subtracted"
         ));
@@ -170,6 +174,10 @@ impl Attacher<'_> {
                 let caller = f.block_of(index - 1)?;
                 evidence[caller].returns += if starts { branch.count } else { 0 };
                 f.blocks[block].count = f.blocks[block].count.max(branch.count);
+            } else if f.code[index as usize].is_call()
+                && kind.is_none_or(|kind| kind == Kind::Return)
+            {
+                // In a rewritten program, a jump that was added after a call stands for the call.
             } else if kind.is_none_or(|kind| matches!(kind, Kind::IndirectCall | Kind::Return))
                 || f.moves()
             {

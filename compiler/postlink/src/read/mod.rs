@@ -30,7 +30,7 @@ fn check_usable(elf: &Elf) -> Result<()> {
         "it has been rewritten already; give the original program, and to use a profile of this one, \
          translate that first with -aggregate-only"
     } else if !elf.symbols.iter().any(|symbol| symbol.starts_data().is_some()) {
-        "it is stripped of its symbols; link it without -s or -x, and strip it after rewriting"
+        "it is stripped of its symbols; link it without -s or -x, and use llvm-strip after rewriting"
     } else if !elf.link_records().any(|(section, _)| section.is_code()) {
         "it has no relocations; link it with -Wl,--emit-relocs"
     } else if elf.sections.iter().any(|s| s.kind() == object::elf::SHT_ANDROID_RELA) {

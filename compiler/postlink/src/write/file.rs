@@ -10,6 +10,8 @@ use object::elf::{self, ProgramFlags, ProgramType, SectionFlags};
 use object::{U32, U64};
 use std::ops::Range;
 
+const HUGE_PAGE: u64 = 2 << 20;
+
 pub(super) struct Added {
     name: &'static str,
     flags: SectionFlags,
@@ -153,13 +155,19 @@ impl<'p> File<'p> {
                 p_align,
             }
         };
-        let align =
-            if placement.bias.is_multiple_of(placement.align) { placement.align } else { PAGE };
+        let at_most = |align: u64| 1 << (placement.bias | align).trailing_zeros();
+        // `llvm-strip` closes the hole before the new code, unless the alignment calls for it.
+        let hole =
+            (placement.hot.start - placement.bias).saturating_sub(self.old_contents.len() as u64);
+        let (align, wide) = (
+            at_most(placement.align),
+            at_most((hole + 1).next_power_of_two().min(HUGE_PAGE).max(placement.align)),
+        );
         let code = segment(
             elf::PT_LOAD,
             elf::PF_R | elf::PF_X,
             placement.hot.start..placement.code_end(),
-            align,
+            wide,
         );
         let data = segment(elf::PT_LOAD, elf::PF_R, placement.headers.start..data_end, align);
         let mut all = self.program.elf.segments.to_vec();
