@@ -107,9 +107,9 @@ pub(crate) struct Block {
     pub count: u64,
     /// Whether it ends in a jump to its last successor.
     pub jumps: bool,
-    /// Where it goes, and its size there.
+    /// Where it goes, and the size of its body there.
     pub address: u64,
-    pub size: u64,
+    pub body_size: u64,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -152,6 +152,12 @@ impl Block {
 
     pub(crate) fn last(&self) -> Index {
         self.end - 1
+    }
+
+    /// Where it ends in the output.
+    pub(crate) fn new_end(&self) -> u64 {
+        let branches = matches!(self.exit, Exit::Branch(_) | Exit::Leave(_));
+        self.address + self.body_size + 4 * (u64::from(branches) + u64::from(self.jumps))
     }
 
     /// The successor that needs no jump if it comes next.

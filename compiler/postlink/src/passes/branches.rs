@@ -8,6 +8,8 @@ use litkit_aarch64::Inst;
 
 /// Ends a cycle of empty blocks.
 const MOST_SKIPPED: usize = 7;
+/// Well within the reach of every branch.
+const ALWAYS_REACHED: i64 = 16 << 10;
 
 /// An edge to a block that only jumps leads to where that does.
 pub(super) fn skip_empty_blocks(program: &mut Program, _: &Options) -> Result<()> {
@@ -71,9 +73,11 @@ pub(super) fn add_stubs(f: &mut Function, has_margin: bool) -> bool {
         let (Exit::Branch(branch), &[taken, other]) = (block.exit, &block.successors[..]) else {
             continue;
         };
-        let here = block.address + block.size - if block.jumps { 8 } else { 4 };
+        let here = block.address + block.body_size;
         let distance = f.blocks[taken.to].address.wrapping_sub(here) as i64;
-        if reaches(branch, distance + if has_margin { distance / 64 * 4 } else { 0 }) {
+        if distance.abs() < ALWAYS_REACHED
+            || reaches(branch, distance + if has_margin { distance / 64 * 4 } else { 0 })
+        {
             continue;
         }
         // A stub right behind the branch turns the other edge into a taken one. If that is the
@@ -86,7 +90,7 @@ pub(super) fn add_stubs(f: &mut Function, has_margin: bool) -> bool {
         });
         let is_near = |&at: &usize| {
             let gap = &f.blocks[f.layout[at]];
-            at < position || reaches(branch, 2 * (gap.address + gap.size - here) as i64)
+            at < position || reaches(branch, 2 * (gap.new_end() - here) as i64)
         };
         let is_stub = f.forwards(taken.to).is_some();
         let gap = gaps[..gaps.partition_point(is_near)]

@@ -7,7 +7,7 @@
 
 use super::{Options, branches};
 use crate::elf::{Elf, LE, Segment};
-use crate::function::{Exit, Function};
+use crate::function::Function;
 use crate::instruction::PAGE;
 use crate::write::code::{CALL_REACH, far_targets, length};
 use crate::{Program, Result};
@@ -68,60 +68,71 @@ fn alignment(f: &Function, elf: &Elf) -> u64 {
     }
 }
 
-fn place_part(f: &mut Function, part: usize, start: u64, tables_are_far: bool) -> u64 {
-    let mut address = start;
-    let first = if part == 0 { 0 } else { f.parts()[0].len() };
-    for position in first..first + f.parts()[part].len() {
-        let id = f.layout[position];
-        let (block, block_start) = (&f.blocks[id], address);
+/// Finds the size of each block's body, and the places of its instructions within it.
+fn measure(f: &mut Function, tables_are_far: bool) {
+    f.places = (0..f.code.len() as u32).map(|index| f.address_of(index)).collect();
+    for &id in &f.layout {
+        let (block, mut size) = (&f.blocks[id], 0);
         for index in block.start..block.end {
-            f.places[index as usize] = address;
-            address += if index < block.body_end {
+            f.places[index as usize] = size;
+            size += if index < block.body_end {
                 4 * length(f, block, index, tables_are_far)
             } else {
                 0
             };
         }
-        address += 4
-            * (u64::from(matches!(block.exit, Exit::Branch(_) | Exit::Leave(_)))
-                + u64::from(block.jumps));
-        (f.blocks[id].address, f.blocks[id].size) = (block_start, address - block_start);
+        f.blocks[id].body_size = size;
+    }
+}
+
+fn place_part(f: &mut Function, part: usize, start: u64) -> u64 {
+    let (hot, cold) = f.layout.split_at(f.layout.len() - f.cold_blocks);
+    let mut address = start;
+    for &id in [hot, cold][part] {
+        f.blocks[id].address = address;
+        address = f.blocks[id].new_end();
     }
     f.placed[part] = start..address;
     address
 }
 
-pub(super) fn place(program: &mut Program, _: &Options) -> Result<()> {
-    let mut placement = Placement::above(&program.elf)?;
-    for f in program.functions.moving() {
-        f.places = (0..f.code.len() as u32).map(|index| f.address_of(index)).collect();
-    }
+/// Gives the blocks addresses at which every conditional branch reaches its target.
+fn place_blocks(program: &mut Program, placement: &mut Placement) {
+    // Stubs push other branches out of reach, unless the first round has left room for them.
     let mut has_margin = true;
     loop {
         let mut address = placement.hot.start;
         for &number in &program.order {
             let f = &mut program.functions.all[number];
-            let start = address.next_multiple_of(alignment(f, &program.elf));
-            address = place_part(f, 0, start, placement.tables_are_far);
+            address = place_part(f, 0, address.next_multiple_of(alignment(f, &program.elf)));
         }
         placement.hot.end = address;
         for &number in &program.order {
-            address = place_part(
-                &mut program.functions.all[number],
-                1,
-                address,
-                placement.tables_are_far,
-            );
+            address = place_part(&mut program.functions.all[number], 1, address);
         }
         placement.cold = placement.hot.end..address;
-        // Stubs push other branches out of reach, unless the first round has left room for them.
         let mut changed = false;
         program.functions.moving().for_each(|f| changed |= branches::add_stubs(f, has_margin));
-        has_margin = false;
-        if changed && address - placement.hot.start < CALL_REACH {
-            continue;
+        if !changed {
+            break;
         }
-        placement.far = far_targets(program, placement.hot.start..address);
+        has_margin = false;
+    }
+    for f in program.functions.moving() {
+        for block in f.layout.iter().map(|&id| &f.blocks[id]) {
+            f.places[block.start as usize..block.end as usize]
+                .iter_mut()
+                .for_each(|place| *place += block.address);
+        }
+    }
+}
+
+pub(super) fn place(program: &mut Program, _: &Options) -> Result<()> {
+    let mut placement = Placement::above(&program.elf)?;
+    loop {
+        program.functions.moving().for_each(|f| measure(f, placement.tables_are_far));
+        place_blocks(program, &mut placement);
+        placement.far = far_targets(program, placement.hot.start..placement.cold.end);
         if placement.code_end() - placement.hot.start >= CALL_REACH {
             return Err(
                 "it has more than 128 MiB of code to rewrite, which is not supported".into()

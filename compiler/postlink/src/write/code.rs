@@ -171,7 +171,7 @@ impl<'p> Encoder<'p> {
                     block.last(),
                     block.body_end == block.end && block.start < block.end,
                 );
-                if self.here != block.address + block.size {
+                if self.here != block.new_end() {
                     return Err(
                         "internal error: a block has not the size that it was placed with".into()
                     );
