@@ -12,7 +12,7 @@ use smallvec::smallvec;
 use std::sync::LazyLock;
 
 /// A list must be in registers that follow each other, so it passes through these, from the first.
-const LIST: u32 = 28;
+const LIST: u32 = 24;
 const LIST_ADDRESS: Reg = Reg::x(8);
 
 fn row(prefix: &str, name: &str) -> Option<Op> {
