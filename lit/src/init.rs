@@ -23,6 +23,10 @@ struct Flags {
     folder: PathBuf,
 }
 
+pub fn init_command() -> clap::Command {
+    <Flags as clap::CommandFactory>::command()
+}
+
 pub fn init(args: &[OsString], host: &mut dyn Host) -> u8 {
     let Flags { folder } = match flags::parse(args, host) {
         Ok(flags) => flags,

@@ -31,12 +31,12 @@ mod update;
 mod watch;
 
 pub use authoring::{Author, Call, Findings};
-pub use init::init;
-pub use lint::{Subject, lint};
+pub use init::{init, init_command};
+pub use lint::{Subject, lint, lint_command};
 pub use python::{LAUNCHER, is_foreign_launcher, write_launcher};
 pub use shell::{spliced, split_words};
 pub use tools::Toolbox;
-pub use update::{Case, Draft, Goal, update_checks};
+pub use update::{Case, Draft, Goal, update_checks, update_command};
 
 use std::ffi::OsString;
 
@@ -49,4 +49,8 @@ pub fn main(args: &[OsString], toolbox: Toolbox) -> u8 {
     }
     let run = |options| session::with(options, toolbox, "lit", |session| session.dispatch(args));
     cli::parse(args).and_then(run).unwrap_or_else(|code| code)
+}
+
+pub fn command() -> clap::Command {
+    <cli::Options as clap::CommandFactory>::command()
 }

@@ -99,23 +99,24 @@ impl Temporaries {
 ///
 /// A folder takes only shared locks. So each claimant takes one, and backs off if it sees another.
 fn lock(folder: &File, name: &[u8], watch: Watch) -> Result<bool, Expired> {
-    let request = |command: i32, kind: i32| {
+    let request = |command: i32, kind| {
         // SAFETY: a zeroed `flock` is valid, and `fcntl` reads and fills in only that.
         unsafe {
             let mut lock: libc::flock = std::mem::zeroed();
             lock.l_start = (rustc_hash::FxBuildHasher.hash_one(name) >> 2) as _;
-            (lock.l_type, lock.l_len) = (kind as _, 1);
-            (libc::fcntl(folder.as_raw_fd(), command, &mut lock) == 0)
-                .then_some(i32::from(lock.l_type))
+            (lock.l_type, lock.l_len) = (kind, 1);
+            (libc::fcntl(folder.as_raw_fd(), command, &mut lock) == 0).then_some(lock.l_type)
         }
     };
+    let [shared, exclusive, none] =
+        [libc::F_RDLCK, libc::F_WRLCK, libc::F_UNLCK].map(|kind| kind as libc::c_short);
     let mut has_waited = false;
     loop {
-        request(libc::F_OFD_SETLK, libc::F_RDLCK);
-        if request(libc::F_OFD_GETLK, libc::F_WRLCK) != Some(libc::F_RDLCK) {
+        request(libc::F_OFD_SETLK, shared);
+        if request(libc::F_OFD_GETLK, exclusive) != Some(shared) {
             return Ok(has_waited);
         }
-        request(libc::F_OFD_SETLK, libc::F_UNLCK);
+        request(libc::F_OFD_SETLK, none);
         watch.sleep(Duration::from_millis(fastrand::u64(5..25)))?;
         has_waited = true;
     }

@@ -3,7 +3,28 @@
 use litkit_tool::{Host, Stream, describe};
 use std::ffi::OsString;
 
+#[derive(clap::Parser)]
+#[command(
+    name = "count",
+    about = "Check the number of lines of the input",
+    after_help = "Example:\n  grep call out.ll | count 2"
+)]
+struct Flags {
+    /// How many lines there must be
+    lines: u64,
+}
+
+/// Only for the help: `count` has messages of its own.
+pub(crate) fn command() -> clap::Command {
+    <Flags as clap::CommandFactory>::command()
+}
+
 pub(crate) fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
+    // Nothing has been counted, so this fails.
+    if args[1..] == ["--help"] {
+        host.print(Stream::Stdout, command().render_help().to_string());
+        return 2;
+    }
     let Err((code, message)) = count(args, host) else { return 0 };
     host.print(Stream::Stderr, message + "\n");
     code

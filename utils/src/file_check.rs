@@ -150,6 +150,10 @@ impl Flags {
     }
 }
 
+pub(crate) fn command() -> clap::Command {
+    <Flags as clap::CommandFactory>::command()
+}
+
 pub(crate) fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
     let result = flags::parse_with_env("FILECHECK_OPTS", args, host)
         .and_then(|flags| Command { flags, args, host, originals: Vec::new() }.check());

@@ -19,6 +19,10 @@ struct Flags {
     force: bool,
 }
 
+pub(crate) fn command() -> clap::Command {
+    <Flags as clap::CommandFactory>::command()
+}
+
 pub(crate) fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
     let flags: Flags = match flags::parse(args, host) {
         Ok(flags) => flags,
@@ -32,7 +36,7 @@ pub(crate) fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
 
 fn link_all(flags: &Flags) -> io::Result<()> {
     let binary = std::env::current_exe()?;
-    let names = || TOOLS.iter().filter(|tool| tool.linked).map(|tool| tool.name);
+    let names = || TOOLS.iter().filter(|tool| tool.is_linked()).map(|tool| tool.name);
     let mut taken: Vec<_> =
         names().filter(|name| is_foreign(&flags.folder.join(name), &binary)).collect();
     let launcher = flags.folder.join(lit::LAUNCHER);

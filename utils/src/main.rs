@@ -6,6 +6,7 @@ mod count;
 mod file_check;
 mod link;
 mod lint;
+mod manuals;
 mod not;
 mod pass_order;
 mod split_file;
@@ -53,7 +54,7 @@ fn occupy_standard_streams() {
 
 fn dispatch(args: &[OsString], host: &mut dyn Host) -> u8 {
     let link_name = args.first().and_then(|path| Path::new(path).file_name());
-    if let Some(tool) = link_name.and_then(tools::find).filter(|tool| tool.linked) {
+    if let Some(tool) = link_name.and_then(tools::find).filter(|tool| tool.is_linked()) {
         return (tool.main)(args, host);
     }
     let Some(name) = args.get(1) else {

@@ -9,7 +9,32 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 
+#[derive(clap::Parser)]
+#[command(
+    name = "not",
+    about = "Succeed when a command fails",
+    after_help = "Example:\n  not opt -S broken.ll 2>&1 | FileCheck broken.ll"
+)]
+struct Flags {
+    /// Succeed only when the command crashes
+    #[arg(long)]
+    crash: bool,
+    /// The command and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+/// Only for the help: the words after `not` are taken as they are.
+pub(crate) fn command() -> clap::Command {
+    <Flags as clap::CommandFactory>::command()
+}
+
 pub(crate) fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
+    // No command has failed, so this fails too.
+    if args[1..] == ["--help"] {
+        host.print(Stream::Stdout, command().render_help().to_string());
+        return 1;
+    }
     let expect_crash = args.get(1).is_some_and(|arg| arg == "--crash");
     let Some((program, arguments)) = args[1 + usize::from(expect_crash)..].split_first() else {
         host.print(Stream::Stderr, "usage: not [--crash] COMMAND [ARGS...]\n");

@@ -34,6 +34,10 @@ struct Part<'a> {
     text: &'a [u8],
 }
 
+pub(crate) fn command() -> clap::Command {
+    <Flags as clap::CommandFactory>::command()
+}
+
 pub(crate) fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
     let flags: Flags = match flags::parse(args, host) {
         Ok(flags) => flags,

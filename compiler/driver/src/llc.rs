@@ -116,6 +116,10 @@ fn level(text: &str) -> Result<u8, String> {
         .ok_or_else(|| "invalid optimization level.".into())
 }
 
+pub fn command() -> clap::Command {
+    <Flags as clap::CommandFactory>::command()
+}
+
 pub fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
     match flags::parse(args, host) {
         Ok(flags) => run(&mut Run::new(args, host), &flags).map_or(1, |()| 0),

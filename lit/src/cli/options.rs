@@ -45,7 +45,8 @@ pub(crate) enum Failures {
     about = "Run the tests in files and folders",
     version = concat!("23.1.8 (litkit ", env!("CARGO_PKG_VERSION"), ")"),
     help_template = "usage: lit [-h] [options] TEST_PATH [TEST_PATH ...]\n\n{about}\n\n{all-args}{after-help}",
-    after_help = "@FILE stands for the lines of FILE. LIT_OPTS holds more options, which come last.",
+    after_help = "@FILE stands for the lines of FILE. LIT_OPTS holds more options, which come last.\n\n\
+        Example:\n  litkit lit -sv --filter=loops test",
     infer_long_args = true,
     args_override_self = true,
     allow_negative_numbers = true

@@ -29,6 +29,10 @@ struct Flags {
     fix: bool,
 }
 
+pub fn lint_command() -> clap::Command {
+    <Flags as clap::CommandFactory>::command()
+}
+
 pub fn lint(args: &[OsString], toolbox: Toolbox) -> u8 {
     let run = |Flags { suites, fix }| {
         let mut options = suites.options();

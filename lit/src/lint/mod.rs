@@ -7,7 +7,7 @@ mod commands;
 mod features;
 mod keywords;
 
-pub use cli::lint;
+pub use cli::{lint, lint_command};
 
 use crate::authoring::Call;
 use crate::config::Config;

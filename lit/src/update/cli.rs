@@ -26,6 +26,10 @@ struct Flags {
     dry_run: bool,
 }
 
+pub fn update_command() -> clap::Command {
+    <Flags as clap::CommandFactory>::command()
+}
+
 pub fn update_checks(args: &[OsString], toolbox: Toolbox) -> u8 {
     let run = |Flags { suites, dry_run }| {
         session::with(suites.options(), toolbox, "update-checks", |session| {

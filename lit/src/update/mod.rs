@@ -7,7 +7,7 @@ pub(crate) mod expected;
 pub(crate) mod recorder;
 
 pub use case::Case;
-pub use cli::update_checks;
+pub use cli::{update_checks, update_command};
 
 use crate::config::Config;
 use crate::discovery::Test;

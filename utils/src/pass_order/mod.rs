@@ -57,6 +57,10 @@ struct Finding {
     message: String,
 }
 
+pub(crate) fn command() -> clap::Command {
+    <Flags as clap::CommandFactory>::command()
+}
+
 pub(crate) fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
     let flags: Flags = match flags::parse(args, host) {
         Ok(flags) => flags,

@@ -129,7 +129,10 @@ impl Selector<'_> {
 
     fn float(&mut self, ty: Type, bits: u128) -> Reg {
         let size = Size::of_bits(width(ty));
-        match immediate::float(bits as u64, size).filter(|_| matches!(size, Size::S | Size::D)) {
+        match matches!(size, Size::S | Size::D)
+            .then(|| immediate::float(bits as u64, size))
+            .flatten()
+        {
             Some(operand) => self.make(Op::FmovImm, size, (operand,)),
             None => self.bytes(size, bits),
         }

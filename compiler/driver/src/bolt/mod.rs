@@ -15,6 +15,10 @@ use std::path::Path;
 
 const FIRST_STAGE: &str = "building cfg";
 
+pub fn command() -> clap::Command {
+    <Flags as clap::CommandFactory>::command()
+}
+
 pub fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
     match litkit_tool::flags::parse(args, host) {
         Ok(flags) => run(&mut Run::new(args, host), &flags).map_or(1, |()| 0),

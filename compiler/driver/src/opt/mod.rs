@@ -55,6 +55,10 @@ struct Flags {
     pipeline: PipelineFlags,
 }
 
+pub fn command() -> clap::Command {
+    <Flags as clap::CommandFactory>::command()
+}
+
 pub fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
     match flags::parse(args, host) {
         Ok(flags) => run(&mut Run::new(args, host), &flags).map_or(1, |()| 0),
