@@ -1,0 +1,63 @@
+"""Writes order.ld, which puts the code of a usual FileCheck call on few pages. Needs Valgrind.
+
+python3 utils/start-up/order.py RELEASE_LITKIT
+"""
+
+from __future__ import annotations
+
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+CHECKS = """; RUN: opt -S %s | FileCheck %s
+; CHECK-LABEL: define {{[^@]+}}@f(
+; CHECK-SAME: i32 [[X:%.*]]) #[[#N:]] {
+; CHECK-NEXT:  [[A:%[a-z0-9]+]] = add i32 [[X]], [[#N + 1]]
+; CHECK-NOT:   mul
+; CHECK-DAG:   store {{(i32|i64)}} [[A]]
+; CHECK-DAG:   call
+; CHECK:       ret{{$}}
+; CHECK-EMPTY:
+; OTHER-COUNT-2: text
+"""
+INPUT = "define void @f(i32 %x) #0 {\n  %a = add i32 %x, 1\n  call\n  store i32 %a\n  ret\n\n"
+
+
+def functions_run(litkit: Path) -> set[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "checks").write_text(CHECKS + "text\n" * 99)
+        callgrind = "valgrind -q --tool=callgrind --demangle=no --callgrind-out-file=calls"
+        command = [*callgrind.split(), str(litkit), "FileCheck", "checks"]
+        command += ["--check-prefixes=CHECK,OTHER", "--implicit-check-not", "sub"]
+        subprocess.run(command, input=INPUT + "text\n" * 99, text=True, cwd=folder, check=True)
+        return set(re.findall(r"fn=\(\d+\) ([^'\n]+)", Path(folder, "calls").read_text()))
+
+
+def libc_members(functions: set[str]) -> set[str]:
+    libc = subprocess.check_output(["cc", "-print-file-name=libc.a"], text=True).strip()
+    symbols = subprocess.check_output(["nm", "--quiet", "-A", libc], text=True)
+    defined = re.findall(r":([\w-]+)\.o:\w+ [TtWi] (\S+)", symbols)
+    # The processor decides which form of a string function runs.
+    members = (member for member, name in defined if name in functions)
+    return {re.sub(r"-(avx|evex|sse).*", "-*", member) for member in members}
+
+
+def main(litkit: str) -> None:
+    functions = functions_run(Path(litkit).resolve())
+    # The hashes in a name change with every build.
+    hashes = r"(?<=17h)[0-9a-f]{16}E.*|(?<=Cs)[0-9A-Za-z]+_|(?<=B)[0-9A-Za-z]{1,2}_"
+    ours = {re.sub(hashes, "*", name) for name in functions if re.match("_ZN|_R|main$", name)}
+    lines = [
+        "/* Written by order.py. A stale line costs only time. */",
+        "SECTIONS { .text.start : {",
+    ]
+    lines += [f"*(.text*.{name})" for name in sorted(ours)]
+    lines += [f"*libc.a:{member}.o(.text .text.*)" for member in sorted(libc_members(functions))]
+    lines += ["} } INSERT BEFORE .text;\n"]
+    Path(__file__).with_suffix(".ld").write_text("\n".join(lines))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
