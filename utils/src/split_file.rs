@@ -5,9 +5,10 @@ use litkit_tool::source::without_bom;
 use litkit_tool::{Host, Stream, describe, flags};
 use rustc_hash::FxHashSet;
 use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 #[derive(clap::Parser)]
 #[command(
@@ -96,7 +97,10 @@ fn write_part(path: &Path, contents: &[u8]) -> io::Result<()> {
         return Err(io::Error::other("output cannot be a special file"));
     }
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    fs::write(path, contents)
+    // Emptying the file of an earlier run first would make ext4 start writing it to the disk.
+    let mut file = fs::File::options().write(true).create(true).truncate(false).open(path)?;
+    file.write_all(contents)?;
+    file.set_len(contents.len() as u64)
 }
 
 /// Each part's name, and where its text is.
