@@ -66,6 +66,8 @@ def prepare(folder: Path, llvm: Path, scale: int) -> None:
 
 def main(litkit: str, llvm: str, python_lit: str, wanted: str = "") -> None:
     system_path, llvm_bin = os.environ["PATH"], Path(llvm).resolve()
+    # Not a version manager's script, which Python lit does not pass through either.
+    os.environ["LIT_PYTHON"] = sys.executable
 
     def run(command: str, folder: Path, *tools: Path) -> Cost:
         os.chdir(folder)

@@ -78,7 +78,8 @@ impl Blame {
             output.push_str(part.text().trim_end_with(|c| c == '\n'));
             output.push(b'\n');
         }
-        let headline = match headline(outline.program(), statuses[index]) {
+        let program = outline.call().first().or(outline.words.first());
+        let headline = match headline(program.map_or(b"", |word| &word.text), statuses[index]) {
             _ if outline.words.iter().any(|word| word.text == "--crash") && statuses[index] > 0 => {
                 format!("{} was expected to crash, but did not", outline.program().as_bstr())
             }
