@@ -1,6 +1,7 @@
 //! What an instruction may do to a location.
 
 use crate::alias::objects;
+use crate::allocations::is_new;
 use crate::{Aliasing, Location};
 use litkit_analysis::effects::{attribute_lists, call_has};
 use litkit_ir::{
@@ -88,6 +89,10 @@ impl Aliasing {
             Some(InvariantStart | Guard | Deoptimize) => return wanted & READ != 0,
             Some(Stackrestore) if is_slot => return true,
             _ => {}
+        }
+        // C++ lets a compiler leave this call out, so a program cannot rely on what it writes.
+        if wanted == WRITE && self.methods.basic && object != call.into() && is_new(q, call) {
+            return false;
         }
         let effects = call_effects(q, call);
         let lists = attribute_lists(q.module, f, call);

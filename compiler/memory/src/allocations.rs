@@ -5,6 +5,16 @@ use litkit_analysis::library::{builtin_callee, is_operator_delete, is_operator_n
 use litkit_ir::{AllocKind, Attr, Constant, Inst, Opcode, Type, Value};
 use litkit_values::Query;
 
+fn is_operator(q: &Query, call: Inst, test: fn(&[u8]) -> bool) -> bool {
+    q.f.direct_callee(call).is_some_and(|callee| test(q.module.name(callee)))
+        && builtin_callee(q.module, q.f, call).is_some()
+}
+
+/// A call of C++'s `operator new` that a new-expression or the standard allocator makes.
+pub(crate) fn is_new(q: &Query, call: Inst) -> bool {
+    q.f.ty(call).is_ptr() && is_operator(q, call, is_operator_new)
+}
+
 pub fn kind(q: &Query, call: Inst) -> AllocKind {
     if !q.f.opcode(call).is_call() {
         return AllocKind::empty();
@@ -12,16 +22,10 @@ pub fn kind(q: &Query, call: Inst) -> AllocKind {
     let stated = attribute_lists(q.module, q.f, call)
         .iter()
         .find_map(|list| list.function(q.cx).int(q.cx, Attr::AllocKind));
-    let is_operator = |test: fn(&[u8]) -> bool| {
-        q.f.direct_callee(call).is_some_and(|callee| test(q.module.name(callee)))
-            && builtin_callee(q.module, q.f, call).is_some()
-    };
     match stated {
         Some(bits) => AllocKind::from_bits_truncate(bits as u8),
-        None if q.f.ty(call).is_ptr() && is_operator(is_operator_new) => {
-            AllocKind::ALLOC | AllocKind::UNINITIALIZED
-        }
-        None if is_operator(is_operator_delete) => AllocKind::FREE,
+        None if is_new(q, call) => AllocKind::ALLOC | AllocKind::UNINITIALIZED,
+        None if is_operator(q, call, is_operator_delete) => AllocKind::FREE,
         None => AllocKind::empty(),
     }
 }
