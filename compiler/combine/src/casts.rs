@@ -33,6 +33,8 @@ rules! {
         trunc.bool.nuw(xor(x, y)) => ne(x, y);
         trunc(lshr.one(sext(x), C)) if q.ty(x) == ty && C.amount() <= C.bits() - bits
             => ashr(x, { C.amount().min(bits - 1) });
+        trunc(lshr|ashr.one(x, C)) if ty.is_vector() && C.amount() <= bits && C.bits() > 2 * bits
+            => { c.shift_in_half(x, C, ty) };
         trunc(v @ op:add|sub|mul|and|or|xor.one(x, y))
             if (ty.is_vector() || c.may_resize(q.ty(v), ty))
             && [x, y].iter().any(|&side| q.is_immediate(side) || is_extension_of(&q, side, ty))

@@ -43,7 +43,7 @@ rules! {
         slt(sub.nsw.one(x, y), 1) => sle(x, y);
         p:icmp(sub.one(C1, x), C2) => { p.swapped() }(add(x, { !C1 }), { !C2 });
         p:icmp(v @ op:lshr|ashr|udiv|sdiv(x, C), _)
-            if !p.is_equality() || q.is_one(v) || q.flags(v).contains(Flags::EXACT)
+            if !p.is_equality() && op != Opcode::AShr || q.is_one(v) || q.flags(v).contains(Flags::EXACT)
             => { c.test_dividend(op, q.flags(v), x, C, region) };
         p:icmp(v @ op:mul|shl(x, C), _) if let Some(factor) = exact_factor(&q, v, p, C)
             => {

@@ -64,6 +64,17 @@ impl Combiner<'_> {
         new
     }
 
+    /// `trunc (x >> by)` in lanes that are only twice as wide as the result, which need fewer registers.
+    pub(crate) fn shift_in_half(&mut self, x: Value, by: Int, ty: Type) -> Option<Value> {
+        let bits = Some(2 * self.query().bits_of(ty)).filter(|bits| matches!(bits, 16 | 32))?;
+        let half = self.f.cx.with_scalar(ty, Type::int(bits));
+        self.can_compute_in(x, half, 0).then(|| {
+            let narrow = self.compute_in(x, half, false);
+            let shifted = self.with_int(LShr, narrow, by.zext(bits));
+            self.resize(shifted, ty, false)
+        })
+    }
+
     /// A `trunc`, `zext` or `sext` of an expression that can be computed in the new width.
     pub(crate) fn resize_expression(&mut self, root: &Term) -> Option<Value> {
         let (source, ty, opcode) = (root.args[0], root.ty, root.kind.opcode());
