@@ -4,6 +4,7 @@ mod adce;
 mod analyses;
 mod compact;
 mod dce;
+mod div_rem_pairs;
 mod dse;
 mod early_cse;
 mod function_attrs;
@@ -30,6 +31,7 @@ mod sccp;
 mod simplify_cfg;
 mod sroa;
 mod unroll;
+mod unswitch;
 mod utils;
 mod vectorize;
 
@@ -52,6 +54,7 @@ pub const REGISTRY: Registry = Registry {
         analyses::VERIFY_MEMORY_SSA,
         compact::PASS,
         dce::PASS,
+        div_rem_pairs::PASS,
         dse::PASS,
         early_cse::PASS,
         gvn::PASS,
@@ -68,6 +71,7 @@ pub const REGISTRY: Registry = Registry {
         simplify_cfg::PASS,
         sroa::PASS,
         unroll::PASS,
+        unswitch::PASS,
         vectorize::PASS,
     ],
     loops: &[indvars::PASS, licm::PASS, loop_deletion::PASS, loop_rotate::PASS, unroll::FULL],

@@ -43,7 +43,9 @@ pub(crate) fn standard(level: &str) -> Option<String> {
     let late = [
         "instcombine",
         &format!("loop({rotate},licm)"),
+        &format!("if-changed(loop-unswitch,{cfg},instcombine)"),
         &format!("{vectorize}if-changed(loop-unroll<{unroll_level}>,instcombine)"),
+        "div-rem-pairs",
         last_cfg,
     ]
     .join(",");

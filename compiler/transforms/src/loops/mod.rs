@@ -148,6 +148,13 @@ impl Shape {
     }
 }
 
+/// The phis of a loop's exits, each with a value that it gets and the block that gives it.
+pub(crate) fn leaving_values(f: &Function, shape: &Shape) -> Vec<(Inst, Value, Block)> {
+    let phis = shape.exits.iter().flat_map(|&exit| f.phis(exit));
+    let all = phis.flat_map(|phi| f.incoming(phi).map(move |(value, from)| (phi, value, from)));
+    all.filter(|&(_, _, from)| shape.contains(from)).collect()
+}
+
 /// What copying some code would cost.
 pub(crate) struct Size {
     pub cost: u64,

@@ -1,8 +1,8 @@
 //! Running a loop's first rounds in front of it, where they differ from the rest.
 
-use super::repeat::{Unroller, leaving_values};
+use super::repeat::Unroller;
 use crate::loops::hints::{Hints, replace_hints};
-use crate::loops::{Evolution, Shape};
+use crate::loops::{Evolution, Shape, leaving_values};
 use crate::utils::clone::{Copies, mapped, mapped_block};
 use crate::utils::ensure;
 use crate::utils::terminators::end_of;

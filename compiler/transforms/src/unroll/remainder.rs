@@ -1,7 +1,8 @@
 //! Splitting a loop in two: one that runs a multiple of some number of rounds, and one for the rest.
 
-use super::repeat::{Unroller, leaving_values};
+use super::repeat::Unroller;
 use crate::loops::hints::replace_hints;
+use crate::loops::leaving_values;
 use crate::loops::{Count, Shape};
 use crate::utils::clone::{mapped, mapped_block};
 use crate::utils::emit::Emitter;

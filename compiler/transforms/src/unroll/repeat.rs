@@ -1,6 +1,6 @@
 //! Chaining copies of a loop's body.
 
-use crate::loops::{Shape, is_visible_in, join_blocks};
+use crate::loops::{Shape, is_visible_in, join_blocks, leaving_values};
 use crate::utils::branches::as_conditional;
 use crate::utils::clone::{Copies, copy_blocks, mapped, mapped_block};
 use crate::utils::erase::erase_if_dead;
@@ -21,13 +21,6 @@ pub(super) struct Unroller<'a> {
     pub is_stale: bool,
     /// The headers of inner loops, and of their copies, when the loop around them is gone.
     pub moved_up: Vec<Block>,
-}
-
-/// The phis of a loop's exits, each with a value that it gets and the block that gives it.
-pub(super) fn leaving_values(f: &Function, shape: &Shape) -> Vec<(Inst, Value, Block)> {
-    let phis = shape.exits.iter().flat_map(|&exit| f.phis(exit));
-    let all = phis.flat_map(|phi| f.incoming(phi).map(move |(value, from)| (phi, value, from)));
-    all.filter(|&(_, _, from)| shape.contains(from)).collect()
 }
 
 impl Unroller<'_> {

@@ -1,13 +1,17 @@
-//! Uses a loop's trip count: to compute what its counters end with, and to make one test of two.
+//! Uses a loop's trip count: to compute what its counters end with, and to simplify its test.
+
+mod widen;
 
 use crate::loops::{Count, Evolution, Shape};
 use crate::utils::branches::as_conditional;
 use crate::utils::emit::Emitter;
 use crate::utils::ensure;
 use crate::utils::erase::erase_if_unused;
+use crate::utils::phis::phis_of;
 use crate::utils::terminators::end_of;
-use litkit_ir::{Function, Intrinsic, Module, Op, Opcode, Predicate, Type};
+use litkit_ir::{Flags, Function, Intrinsic, Module, Op, Opcode, Predicate, Type};
 use litkit_passes::{LoopPass, LoopUnit, Preserved};
+use litkit_values::Comparison;
 
 pub(crate) const PASS: LoopPass = LoopPass::new("indvars", "IndVarSimplifyPass", run);
 
@@ -16,8 +20,12 @@ fn run(unit: &mut LoopUnit) -> Preserved {
         return Preserved::ALL;
     };
     let (module, f) = (unit.outer.module, &mut *unit.outer.function);
-    let changed =
+    let mut changed =
         join_tests(module, f, &shape).is_some() | compute_last_values(module, f, &shape).is_some();
+    changed |= test_for_equality(module, f, &shape).is_some();
+    for phi in phis_of(f, shape.header) {
+        changed |= f.placed_in(phi).is_some() && widen::widen(module, f, &shape, phi).is_some();
+    }
     Preserved::GRAPH.if_changed(changed)
 }
 
@@ -56,8 +64,30 @@ fn join_tests(module: &Module, f: &mut Function, shape: &Shape) -> Option<()> {
     let predicate = if goes_on { Predicate::Ne } else { Predicate::Eq };
     let test = Emitter::before(module, f, branch).compare(predicate, next, last, "exitcond");
     // The last step now decides a branch, so it must not be poison.
-    f.op_mut(step).flags = litkit_ir::Flags::empty();
+    f.op_mut(step).flags = Flags::empty();
     f.set_operand(branch, 0, test);
+    erase_if_unused(module, f, condition);
+    Some(())
+}
+
+/// `++i < n` is `++i != n` in a loop that starts below `n`. A back end can then count down to zero.
+fn test_for_equality(module: &Module, f: &mut Function, shape: &Shape) -> Option<()> {
+    let (evolution, branch) = (Evolution { module, f, shape }, end_of(f, shape.latch));
+    let (condition, [yes, no]) = as_conditional(f, branch)?;
+    let test = f.as_opcode(condition, Opcode::ICmp).filter(|&test| f.has_one_use(test))?;
+    let (order, next, limit) = (f.op(test).predicate()?, f.operand(test, 0), f.operand(test, 1));
+    ensure(matches!(order, Predicate::Slt | Predicate::Ult) && yes == shape.header && no != yes)?;
+    let step = f
+        .as_opcode(next, Opcode::Add)
+        .filter(|&step| f.cx.as_i64(f.operand(step, 1)) == Some(1))?;
+    let phi = f.as_opcode(f.operand(step, 0), Opcode::Phi)?;
+    ensure(f.block_of(phi) == shape.header && shape.is_invariant(f, limit))?;
+    let (start, _) = shape.start_and_next(f, phi).filter(|&(_, other)| other == next)?;
+    ensure(evolution.query().proves(order, start, limit)?)?;
+    let flag = if order.is_signed() { Flags::NSW } else { Flags::NUW };
+    f.op_mut(step).flags |= flag;
+    let same = Emitter::before(module, f, branch).compare(Predicate::Ne, next, limit, "exitcond");
+    f.set_operand(branch, 0, same);
     erase_if_unused(module, f, condition);
     Some(())
 }
