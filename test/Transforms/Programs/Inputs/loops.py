@@ -1,4 +1,4 @@
-"""Prints a C program of random loops over arrays, with no undefined behaviour: loops.py SEED COUNT"""
+"""Prints a C program of random, well-defined loops over arrays: loops.py SEED COUNT"""
 
 import random
 import sys
