@@ -88,7 +88,13 @@ impl Dominators {
     }
 
     /// Whether every path to `block` takes the one edge from `from` to `to`.
-    pub fn edge_dominates(&self, f: &Function, from: Block, to: Block, block: Block) -> bool {
+    pub(crate) fn edge_dominates(
+        &self,
+        f: &Function,
+        from: Block,
+        to: Block,
+        block: Block,
+    ) -> bool {
         let mut entering =
             f.predecessors(to).filter(|&other| other == from || !self.dominates(to, other));
         self.dominates(to, block) && entering.next() == Some(from) && entering.next().is_none()

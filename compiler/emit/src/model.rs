@@ -22,7 +22,7 @@ pub struct Unit {
 
 impl Unit {
     /// A symbol that only the assembler sees.
-    pub fn add_private(&mut self, name: &str) -> SymbolId {
+    pub(crate) fn add_private(&mut self, name: &str) -> SymbolId {
         let name = format!("{}{name}", self.local_prefix()).into_bytes().into();
         self.symbols.push(Symbol { name, binding: Binding::Private, ..Symbol::default() });
         SymbolId(self.symbols.len() as u32 - 1)

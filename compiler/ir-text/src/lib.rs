@@ -4,7 +4,7 @@
 mod print;
 mod read;
 
-pub use print::{Annotations, Numbering, Printer, print_module, type_name};
+pub use print::{Annotations, Numbering, Printer, print_module};
 pub use read::{ReadError, ReadOptions, read};
 
 /// Whether a byte may stand in a name without quotes.

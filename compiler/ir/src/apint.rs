@@ -67,7 +67,7 @@ impl ApInt {
     }
 
     /// From 64-bit words, least significant first.
-    pub fn from_words(bits: u32, words: &[u64]) -> ApInt {
+    pub(crate) fn from_words(bits: u32, words: &[u64]) -> ApInt {
         let halves = words.iter().flat_map(|&word| [word as u32, (word >> 32) as u32]);
         ApInt::from_unsigned(bits, BigUint::new(halves.collect()))
     }

@@ -188,7 +188,7 @@ impl Triple {
         matches!(self.arch().as_bytes(), [b'i', b'3'..=b'9', b'8', b'6'])
     }
 
-    pub fn is_darwin(&self) -> bool {
+    pub(crate) fn is_darwin(&self) -> bool {
         starts_with_any(self.os(), DARWINS)
     }
 

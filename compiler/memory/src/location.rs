@@ -113,7 +113,7 @@ impl Location {
     }
 
     /// The same, for one that is known to start `distance` bytes later.
-    pub fn contains_at(&self, other: &Location, distance: i64) -> Option<u64> {
+    pub(crate) fn contains_at(&self, other: &Location, distance: i64) -> Option<u64> {
         let start = u64::try_from(distance).ok()?;
         (start + other.size.bytes()? <= self.size.bytes()?).then_some(start)
     }

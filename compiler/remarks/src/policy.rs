@@ -35,11 +35,6 @@ impl Policy {
         self.shows(kind, pass) || self.keeps_record_of(pass)
     }
 
-    /// Whether it is worth making any remark of a pass.
-    pub fn listens_to(&self, pass: &str) -> bool {
-        [Kind::Passed, Kind::Missed, Kind::Analysis].iter().any(|&kind| self.wants(kind, pass))
-    }
-
     #[inline]
     fn shows(&self, kind: Kind, pass: &str) -> bool {
         self.shown[kind as usize].as_ref().is_some_and(|pattern| pattern.0.is_match(pass))

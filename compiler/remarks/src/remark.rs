@@ -24,8 +24,6 @@ pub struct Argument {
     pub key: &'static str,
     pub value: BString,
     pub location: Option<Location>,
-    /// Otherwise it is only in the YAML.
-    pub is_in_text: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -88,13 +86,7 @@ impl Remark {
         name: impl Into<BString>,
         location: Option<Location>,
     ) -> Remark {
-        self.arguments.push(Argument { key, value: name.into(), location, is_in_text: true });
-        self
-    }
-
-    /// Leaves what was last appended out of the text.
-    pub fn only_in_yaml(mut self) -> Remark {
-        self.arguments.last_mut().into_iter().for_each(|last| last.is_in_text = false);
+        self.arguments.push(Argument { key, value: name.into(), location });
         self
     }
 
@@ -103,8 +95,7 @@ impl Remark {
         let Location { file, line, column } = self.location.as_ref().unwrap_or(&unknown);
         out.extend([&b"remark: "[..], file].concat());
         let _ = write!(out, ":{line}:{column}: ");
-        let shown = self.arguments.iter().filter(|argument| argument.is_in_text);
-        shown.for_each(|argument| out.extend_from_slice(&argument.value));
+        self.arguments.iter().for_each(|argument| out.extend_from_slice(&argument.value));
         if let Some(hotness) = self.hotness {
             let _ = write!(out, " (hotness: {hotness})");
         }

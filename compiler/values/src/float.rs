@@ -145,7 +145,7 @@ impl Float {
     }
 
     /// A NaN without its signal; any other value as it is.
-    pub fn quieted(self) -> Float {
+    pub(crate) fn quieted(self) -> Float {
         if self.is_nan() {
             self.with(self.bits | 1 << (Float::precision(self.ty) - 2))
         } else {
@@ -179,7 +179,7 @@ impl Float {
         ))
     }
 
-    pub fn mul_add(self, factor: Float, addend: Float) -> Float {
+    pub(crate) fn mul_add(self, factor: Float, addend: Float) -> Float {
         self.with(in_format!(self.ty, {
             F::from_bits(self.bits)
                 .mul_add(F::from_bits(factor.bits), F::from_bits(addend.bits))

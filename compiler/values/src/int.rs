@@ -139,7 +139,7 @@ impl Int {
         self.bits - self.active_bits()
     }
 
-    pub fn leading_ones(self) -> u32 {
+    pub(crate) fn leading_ones(self) -> u32 {
         (!self).leading_zeros()
     }
 
@@ -254,7 +254,7 @@ impl Int {
         if signed { self.signed() < other.signed() } else { self.value < other.value }
     }
 
-    pub fn lesser(self, other: Int, signed: bool) -> Int {
+    pub(crate) fn lesser(self, other: Int, signed: bool) -> Int {
         if self.is_less(other, signed) { self } else { other }
     }
 

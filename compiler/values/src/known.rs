@@ -33,7 +33,7 @@ impl Known {
     }
 
     /// Only poison, or code that cannot run, has a bit that is both.
-    pub fn has_conflict(self) -> bool {
+    pub(crate) fn has_conflict(self) -> bool {
         self.zero & self.one != 0
     }
 

@@ -40,7 +40,7 @@ fn common_groups(cx: &'static Context, a: Node, b: Node) -> Option<Node> {
 }
 
 /// The `!range` with these intervals, unless they allow everything.
-pub fn range_node(q: &Query, ranges: impl IntoIterator<Item = Range>) -> Option<Node> {
+pub(crate) fn range_node(q: &Query, ranges: impl IntoIterator<Item = Range>) -> Option<Node> {
     let mut sorted: Vec<_> = ranges.into_iter().collect();
     sorted.sort_by_key(|range| range.first().signed());
     sorted.dedup_by(|next, last| last.exact_union(*next).map(|both| *last = both).is_some());

@@ -63,7 +63,7 @@ impl<'a> Query<'a> {
         Query { attempts: 0, depth: 5, ..self }
     }
 
-    pub fn without_undef(self) -> Query<'a> {
+    pub(crate) fn without_undef(self) -> Query<'a> {
         Query { picks_undef: false, ..self }
     }
 
@@ -205,7 +205,7 @@ impl<'a> Query<'a> {
     }
 
     /// The value in every lane of a vector that is made by broadcasting it.
-    pub fn splat_value(&self, vector: Value) -> Option<Value> {
+    pub(crate) fn splat_value(&self, vector: Value) -> Option<Value> {
         if let Some(constant) = vector.as_constant() {
             return self.cx.splat_lane(constant).map(Value::from);
         }

@@ -78,7 +78,7 @@ pub fn is_immutable(cx: &'static Context, tag: Node) -> bool {
 }
 
 /// A tag that describes both accesses.
-pub fn generalize(cx: &'static Context, a: Node, b: Node) -> Option<Node> {
+pub(crate) fn generalize(cx: &'static Context, a: Node, b: Node) -> Option<Node> {
     if a == b {
         return Some(a);
     }

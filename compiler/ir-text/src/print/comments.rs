@@ -39,7 +39,7 @@ impl Printer<'_> {
     }
 
     /// `file:line:column`, and in brackets those of the calls that it was inlined through.
-    pub fn source_position(&mut self, location: Node) -> &mut Self {
+    pub(crate) fn source_position(&mut self, location: Node) -> &mut Self {
         let (cx, mut seen) = (self.cx, FxHashSet::default());
         let chain =
             std::iter::successors(Some(location), |&inner| cx.node(inner).node(Field::InlinedAt));

@@ -11,7 +11,7 @@ use num_bigint::BigUint;
 const SHORT_FORM_LANES: u64 = 1 << 20;
 
 impl Printer<'_> {
-    pub fn typed_constant(&mut self, constant: Constant) -> &mut Self {
+    pub(crate) fn typed_constant(&mut self, constant: Constant) -> &mut Self {
         self.ty(self.cx.constant_type(constant)).put(" ").constant(constant)
     }
 

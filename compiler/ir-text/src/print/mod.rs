@@ -43,7 +43,7 @@ pub struct Printer<'a> {
 }
 
 /// A type as an error message shows it: a named struct comes with its definition.
-pub fn type_name(module: &Module, ty: Type) -> String {
+pub(crate) fn type_name(module: &Module, ty: Type) -> String {
     let numbering = Numbering::empty(module);
     let mut printer = Printer::new(&numbering);
     printer.ty(ty);

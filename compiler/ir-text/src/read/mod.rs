@@ -225,7 +225,7 @@ impl<'a> Reader<'a> {
     }
 
     fn show(&self, ty: Type) -> String {
-        crate::type_name(self.module, ty)
+        crate::print::type_name(self.module, ty)
     }
 
     /// Reads something that may contain its own kind.

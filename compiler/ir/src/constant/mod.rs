@@ -287,7 +287,11 @@ impl Context {
     }
 
     /// The constant with each global in it replaced as `map` says, and folded again.
-    pub fn map_globals(&self, constant: Constant, map: &impl Fn(Global) -> Constant) -> Constant {
+    pub(crate) fn map_globals(
+        &self,
+        constant: Constant,
+        map: &impl Fn(Global) -> Constant,
+    ) -> Constant {
         let ty = self.constant_type(constant);
         let each = |part: Constant| self.map_globals(part, map);
         let all = |parts: &[Constant]| parts.iter().copied().map(each).collect::<Vec<_>>();

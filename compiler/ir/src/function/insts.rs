@@ -38,7 +38,7 @@ impl Function {
     }
 
     /// Which operand of a terminator holds its `index`th target.
-    pub fn target_operand(&self, terminator: Inst, index: usize) -> usize {
+    pub(crate) fn target_operand(&self, terminator: Inst, index: usize) -> usize {
         if self.opcode(terminator) == Opcode::Switch {
             return 1 + 2 * index;
         }

@@ -247,7 +247,7 @@ impl Function {
     }
 
     /// Whether it ever had a location or a debug record, as a quick way out.
-    pub fn may_have_debug_info(&self) -> bool {
+    pub(crate) fn may_have_debug_info(&self) -> bool {
         self.ever_had_location || self.may_have_records()
     }
 
@@ -289,7 +289,7 @@ impl Function {
     }
 
     /// Replaces every operand that is not local (constants and metadata), wherever it stands.
-    pub fn map_shared_operands(&mut self, mut map: impl FnMut(Value) -> Value) {
+    pub(crate) fn map_shared_operands(&mut self, mut map: impl FnMut(Value) -> Value) {
         for index in 0..self.operands.len() {
             let value = self.operands[index];
             if !value.is_local() && value.as_wrapped().is_none() {

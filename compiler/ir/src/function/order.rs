@@ -255,7 +255,7 @@ impl Function {
     /// Takes an instruction out of its block. It keeps its operands, uses and name; its debug
     /// records pass to the next instruction.
     #[inline]
-    pub fn detach(&mut self, inst: Inst) {
+    pub(crate) fn detach(&mut self, inst: Inst) {
         let InstPlace { block: Some(block), prev, next, records, .. } = self.places[inst] else {
             return;
         };

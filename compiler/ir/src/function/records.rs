@@ -161,7 +161,7 @@ impl Function {
     }
 
     /// Whether any wrapper was ever made, as a quick way out.
-    pub fn may_wrap_values(&self) -> bool {
+    pub(crate) fn may_wrap_values(&self) -> bool {
         !self.wrapped.is_empty()
     }
 

@@ -94,7 +94,7 @@ impl Function {
     }
 
     #[inline]
-    pub fn next_use(&self, operand: Use) -> Option<Use> {
+    pub(crate) fn next_use(&self, operand: Use) -> Option<Use> {
         self.links[operand.index()].next
     }
 

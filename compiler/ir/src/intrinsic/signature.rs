@@ -70,7 +70,7 @@ impl Intrinsic {
     }
 
     /// Whether its name has a suffix of types.
-    pub fn is_overloaded(self) -> bool {
+    pub(crate) fn is_overloaded(self) -> bool {
         let (result, params) = self.slots();
         result_words(result).chain(params.map(type_word)).any(is_overload)
     }

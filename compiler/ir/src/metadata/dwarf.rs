@@ -258,7 +258,6 @@ pub mod op {
     pub const DEREF: u64 = OPERATION.of("deref");
     pub const CONSTU: u64 = OPERATION.of("constu");
     pub const CONSTS: u64 = OPERATION.of("consts");
-    pub const SWAP: u64 = OPERATION.of("swap");
     pub const PLUS_UCONST: u64 = OPERATION.of("plus_uconst");
     pub const STACK_VALUE: u64 = OPERATION.of("stack_value");
     pub const FRAGMENT: u64 = OPERATION.of("LLVM_fragment");
@@ -267,7 +266,7 @@ pub mod op {
     pub const ARG: u64 = OPERATION.of("LLVM_arg");
 
     /// How many arguments follow an operation.
-    pub fn argument_count(op: u64) -> usize {
+    pub(crate) fn argument_count(op: u64) -> usize {
         match OPERATION.name(op).unwrap_or_default() {
             "LLVM_convert" | "LLVM_fragment" | "bregx" => 2,
             "LLVM_extract_bits_sext" | "LLVM_extract_bits_zext" => 2,

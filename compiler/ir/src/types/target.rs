@@ -17,7 +17,7 @@ bitflags::bitflags! {
 
 impl Context {
     /// The type whose size and alignment a target type has; `void` if it has none.
-    pub fn layout_type(&self, ty: Type) -> Type {
+    pub(crate) fn layout_type(&self, ty: Type) -> Type {
         self.describe_target_type(ty).0
     }
 

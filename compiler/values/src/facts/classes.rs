@@ -68,7 +68,7 @@ impl Query<'_> {
     }
 
     /// The classes of the `x` for which `x predicate bound` can hold.
-    pub fn classes_that_may_pass(&self, predicate: Predicate, bound: Value) -> C {
+    pub(crate) fn classes_that_may_pass(&self, predicate: Predicate, bound: Value) -> C {
         let nan = only_if(predicate.accepts_unordered(), C::NAN);
         let Some(bound) = self.float(bound) else { return !C::NAN | nan };
         let flushes = || self.folder().flushes_subnormals(bound.ty);

@@ -128,7 +128,7 @@ impl Query<'_> {
     }
 
     /// The same for a comparison.
-    pub fn decided_comparison(&self, test: &Term) -> Option<bool> {
+    pub(crate) fn decided_comparison(&self, test: &Term) -> Option<bool> {
         self.deeper().filter(|q| q.depth < 4)?;
         let mut result = None;
         self.each_condition(test.args[0], |known, holds| {
@@ -250,7 +250,7 @@ impl Query<'_> {
     }
 
     /// Whether `a <= b` follows from how the one is made of the other.
-    pub fn is_at_most(&self, a: Value, b: Value, signed: bool) -> bool {
+    pub(crate) fn is_at_most(&self, a: Value, b: Value, signed: bool) -> bool {
         use {Intrinsic as I, Opcode::*};
         if a == b {
             return true;

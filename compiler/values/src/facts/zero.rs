@@ -178,7 +178,7 @@ impl Query<'_> {
     }
 
     /// Whether two values differ in every lane.
-    pub fn are_unequal(&self, a: Value, b: Value) -> bool {
+    pub(crate) fn are_unequal(&self, a: Value, b: Value) -> bool {
         use Opcode::*;
         let Some(q) = self.deeper().filter(|_| a != b) else { return false };
         let (x, y) = (self.term(a), self.term(b));

@@ -36,7 +36,7 @@ impl<'a> Folder<'a> {
         Folder { module, cx: module.cx, function: None }
     }
 
-    pub fn for_function(module: &'a Module, function: Global) -> Folder<'a> {
+    pub(crate) fn for_function(module: &'a Module, function: Global) -> Folder<'a> {
         Folder { function: Some(function), ..Folder::new(module) }
     }
 
@@ -61,7 +61,7 @@ impl<'a> Folder<'a> {
         Int::from_ap(&self.cx.as_int(constant)?)
     }
 
-    pub fn as_float(&self, constant: Constant) -> Option<Float> {
+    pub(crate) fn as_float(&self, constant: Constant) -> Option<Float> {
         let (ConstantKind::Float(bits), ty) = (self.cx.constant(constant), self.ty(constant))
         else {
             return None;
@@ -103,7 +103,7 @@ impl<'a> Folder<'a> {
     }
 
     /// Whether a subnormal number may be taken for a zero.
-    pub fn flushes_subnormals(&self, ty: Type) -> bool {
+    pub(crate) fn flushes_subnormals(&self, ty: Type) -> bool {
         self.subnormal_modes(ty) != [b"ieee"; 2]
     }
 

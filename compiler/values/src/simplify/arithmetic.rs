@@ -116,7 +116,7 @@ rules! {
 
 impl Query<'_> {
     /// Whether it is a constant and some lane of it passes a test.
-    pub fn has_lane(&self, value: Value, test: impl Fn(Value) -> bool) -> bool {
+    pub(crate) fn has_lane(&self, value: Value, test: impl Fn(Value) -> bool) -> bool {
         value.as_constant().is_some_and(|constant| match self.cx.constant(constant) {
             litkit_ir::ConstantKind::Aggregate(lanes) => {
                 lanes.iter().any(|&lane| test(lane.into()))
@@ -126,7 +126,7 @@ impl Query<'_> {
     }
 
     /// Whether one is `0 - other`, by subtractions that have these flags.
-    pub fn are_negations(&self, a: Value, b: Value, flags: Flags) -> bool {
+    pub(crate) fn are_negations(&self, a: Value, b: Value, flags: Flags) -> bool {
         let difference = |value| {
             Some(self.term(value))
                 .filter(|term| term.kind == Opcode::Sub && term.flags.contains(flags))

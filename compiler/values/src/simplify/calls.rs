@@ -103,7 +103,7 @@ impl Query<'_> {
     }
 
     /// [`Query::simplify_op`] for an intrinsic.
-    pub fn simplify_intrinsic(
+    pub(crate) fn simplify_intrinsic(
         &self,
         id: Intrinsic,
         flags: Flags,

@@ -91,7 +91,7 @@ fn is_computed(q: &Query, value: Value) -> bool {
 
 impl Query<'_> {
     /// Whether an operation does not overflow as signed, or else as unsigned.
-    pub fn exactness(&self, value: Value) -> Option<bool> {
+    pub(crate) fn exactness(&self, value: Value) -> Option<bool> {
         let flags = self.flags(value);
         flags.intersects(Flags::NSW | Flags::NUW).then_some(flags.contains(Flags::NSW))
     }

@@ -87,7 +87,12 @@ impl Query<'_> {
         self.simplify_op(&Op::new(opcode, self.ty(a)).with_flags(flags), &[a, b])
     }
 
-    pub fn simplify_compare(&self, predicate: Predicate, a: Value, b: Value) -> Option<Value> {
+    pub(crate) fn simplify_compare(
+        &self,
+        predicate: Predicate,
+        a: Value,
+        b: Value,
+    ) -> Option<Value> {
         let term =
             Term::new(predicate, Flags::empty(), self.cx.with_scalar(self.ty(a), Type::I1), &[]);
         self.simplify_op(&term.op(), &[a, b])

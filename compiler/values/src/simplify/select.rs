@@ -92,7 +92,7 @@ rules! {
 
 impl Query<'_> {
     /// A condition as a test of whether some bits are all clear: the value, the bits, and the result if they are.
-    pub fn as_bit_test(&self, condition: Value) -> Option<(Value, Int, bool)> {
+    pub(crate) fn as_bit_test(&self, condition: Value) -> Option<(Value, Int, bool)> {
         let test = self.term(condition);
         let [x, bound, _] = test.args;
         if test.kind == Opcode::Trunc && self.is_int(x) {
