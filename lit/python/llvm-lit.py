@@ -6,4 +6,5 @@ import sys
 
 lit = os.path.join(os.path.dirname(os.path.realpath(__file__)), "lit")
 python = os.environ.get("LIT_PYTHON") or sys.executable
-os.execv(lit, [lit, "--python", python, *sys.argv[1:]])
+name = os.path.basename(sys.argv[0])
+os.execv(lit, [lit, "--python", python, f"--called-as={name}", *sys.argv[1:]])

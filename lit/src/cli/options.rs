@@ -76,6 +76,9 @@ pub(crate) struct Options {
     /// The socket of the Python program that started this run
     #[arg(long, hide = true)]
     pub driver_socket: Option<i32>,
+    /// The name of the script that started this run, for the configs' messages
+    #[arg(long, hide = true)]
+    pub called_as: Option<String>,
     /// Join the JSON reports of shards, given in the place of tests
     #[arg(long)]
     pub merge: bool,

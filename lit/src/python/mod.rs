@@ -125,6 +125,11 @@ impl Interpreter {
         self.call(name, arguments, session)?.map_err(|message| session.log.fatal(&message))
     }
 
+    /// Writes a line for `--debug` as the configs' own lines are written.
+    pub(crate) fn tell(&self, step: String, session: &Session) -> Result<(), Exit> {
+        self.demand("tell", &[step], session)
+    }
+
     /// Adds the errors and warnings that Python has printed to the run's.
     pub(crate) fn collect_diagnostics(&self, session: &Session) -> usize {
         if session.stop.is_due() {
@@ -157,6 +162,7 @@ fn spawn(config: &Path, session: &Session) -> Result<(UnixStream, Child), Exit> 
         fcntl_setfd(&theirs, FdFlags::empty())?;
         let mut command = Command::new(&program);
         command.args(["-c", START]).arg(package).arg(theirs.as_raw_fd().to_string());
+        command.arg(session.options.called_as.as_deref().unwrap_or("lit"));
         Ok((ours, command.spawn()?))
     };
     start().map_err(|error: std::io::Error| {
