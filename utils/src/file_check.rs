@@ -1,6 +1,6 @@
 //! The `FileCheck` command: flags and files in, the engine's reports out.
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use filecheck::report::{self, Filter, Shown};
 use filecheck::{CheckFile, Entry, Options, Text, Verbosity};
@@ -15,7 +15,7 @@ use termcolor::WriteColor;
 const FAILED: u8 = 1;
 const UNUSABLE: u8 = 2;
 
-#[derive(clap::Parser)]
+#[derive(Default, clap::Parser)]
 #[command(
     about = "Check text against the directives in a file",
     after_help = "Flags are also read from FILECHECK_OPTS, ahead of these.\n\n\
@@ -115,6 +115,32 @@ fn bytes() -> impl TypedValueParser<Value = BString> {
 }
 
 impl Flags {
+    fn parse(args: &[OsString], host: &mut dyn Host) -> Result<Flags, u8> {
+        const VARIABLE: &str = "FILECHECK_OPTS";
+        let usual = host.env(VARIABLE).unwrap_or_default().is_empty().then(|| Flags::usual(args));
+        usual.flatten().map_or_else(|| flags::parse_with_env(VARIABLE, args, host), Ok)
+    }
+
+    /// Nearly every call has only a file and prefixes. Building the parser would be a tenth of it.
+    fn usual(args: &[OsString]) -> Option<Flags> {
+        let mut flags = Flags::default();
+        for arg in args.get(1..)? {
+            let word = arg.as_bytes();
+            let flag = word.strip_prefix(b"--").or(word.strip_prefix(b"-"));
+            match flag.map(|flag| flag.split_once_str("=")) {
+                None if flags.check_file.is_none() && !word.starts_with(b"@") => {
+                    flags.check_file = Some(arg.clone())
+                }
+                Some(Some((b"check-prefix", one))) => flags.check_prefix.push(one.into()),
+                Some(Some((b"check-prefixes", list))) => {
+                    flags.check_prefixes.extend(list.split_str(",").map(BString::from))
+                }
+                _ => return None,
+            }
+        }
+        Some(flags)
+    }
+
     fn options(&self) -> Options {
         Options {
             check_prefixes: [&self.check_prefix[..], &self.check_prefixes].concat(),
@@ -155,7 +181,7 @@ pub(crate) fn command() -> clap::Command {
 }
 
 pub(crate) fn main(args: &[OsString], host: &mut dyn Host) -> u8 {
-    let result = flags::parse_with_env("FILECHECK_OPTS", args, host)
+    let result = Flags::parse(args, host)
         .and_then(|flags| Command { flags, args, host, originals: Vec::new() }.check());
     result.err().unwrap_or(0)
 }
@@ -172,16 +198,7 @@ pub(crate) struct Usage {
 impl Usage {
     /// None if FileCheck would refuse the flags.
     pub(crate) fn of(call: &lit::Call) -> Option<Usage> {
-        // lit lints each test that it runs, and most calls have no flag to build a parser for.
-        if let ([_, file], true) = (&call.args[..], call.options.is_empty())
-            && file.starts_with(b"/")
-        {
-            let (options, check_file) =
-                (Options::default(), OsString::from_vec(file.to_vec()).into());
-            return Some(Usage { options, check_file, input_file: None, allows_empty: false });
-        }
-        let flags: Flags =
-            call.replay(|args, host| flags::parse_with_env("FILECHECK_OPTS", args, host)).ok()?;
+        let flags = call.replay(Flags::parse).ok()?;
         let options = Options { verbosity: Verbosity::Failures, ..flags.options() };
         options.validate().ok()?;
         let input_file = flags.input_file.filter(|name| name != "-").map(PathBuf::from);
@@ -222,6 +239,9 @@ impl Command<'_> {
         let is_wanted = self.flags.v
             || self.flags.vv
             || self.flags.dump_input.iter().any(|&when| when != Dump::Never);
+        if outcome.passed() && !is_wanted {
+            return Ok(());
+        }
         let originals = std::mem::take(&mut self.originals);
         let filter = self.flags.filter();
         let context = self.flags.dump_input_context.iter().max().map_or(5, |&lines| lines as usize);
@@ -297,7 +317,7 @@ impl Command<'_> {
     ) {
         let color = self.flags.color.unwrap_or_else(|| shows_color(self.host, stream));
         let mut out =
-            Colored::new(BufWriter::with_capacity(1 << 16, self.host.output(stream)), color);
+            Colored::new(BufWriter::with_capacity(1 << 15, self.host.output(stream)), color);
         let _ = report(&mut out).and_then(|()| out.flush());
     }
 }

@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 CHECKS = """; RUN: opt -S %s | FileCheck %s
@@ -30,7 +31,7 @@ def functions_run(litkit: Path) -> set[str]:
         Path(folder, "checks").write_text(CHECKS + "text\n" * 99)
         callgrind = "valgrind -q --tool=callgrind --demangle=no --callgrind-out-file=calls"
         command = [*callgrind.split(), str(litkit), "FileCheck", "checks"]
-        command += ["--check-prefixes=CHECK,OTHER", "--implicit-check-not", "sub"]
+        command += ["--check-prefix=CHECK", "--check-prefixes=OTHER"]
         subprocess.run(command, input=INPUT + "text\n" * 99, text=True, cwd=folder, check=True)
         return set(re.findall(r"fn=\(\d+\) ([^'\n]+)", Path(folder, "calls").read_text()))
 
@@ -44,17 +45,27 @@ def libc_members(functions: set[str]) -> set[str]:
     return {re.sub(r"-(avx|evex|sse).*", "-*", member) for member in members}
 
 
+def pattern(name: str) -> str:
+    """Without the hashes, which change with every build."""
+    return re.sub(
+        r"(?<=17h)[0-9a-f]{16}E.*|(?<=Cs)[0-9A-Za-z]+_|(?<=B)[0-9A-Za-z]{1,2}_", "*", name
+    )
+
+
 def main(litkit: str) -> None:
     functions = functions_run(Path(litkit).resolve())
-    # The hashes in a name change with every build.
-    hashes = r"(?<=17h)[0-9a-f]{16}E.*|(?<=Cs)[0-9A-Za-z]+_|(?<=B)[0-9A-Za-z]{1,2}_"
-    ours = {re.sub(hashes, "*", name) for name in functions if re.match("_ZN|_R|main$", name)}
+    # A pattern that fits many forms of a generic function goes last, to keep the others close.
+    sizes = Counter[str]()
+    symbols = subprocess.check_output(["nm", "--print-size", litkit], text=True)
+    for size, name in re.findall(r" (\w+) [Tt] (_ZN\S+|_R\S+|main)\n", symbols):
+        sizes[pattern(name)] += int(size, 16)
+    ours = sorted(set(map(pattern, functions)) & set(sizes), key=lambda name: (sizes[name], name))
     lines = [
         "/* Written by order.py. A stale line costs only time. */",
         "SECTIONS { .text.start : {",
     ]
-    lines += [f"*(.text*.{name})" for name in sorted(ours)]
     lines += [f"*libc.a:{member}.o(.text .text.*)" for member in sorted(libc_members(functions))]
+    lines += [f"*(.text*.{name})" for name in ours]
     lines += ["} } INSERT BEFORE .text;\n"]
     Path(__file__).with_suffix(".ld").write_text("\n".join(lines))
 
