@@ -66,8 +66,8 @@ def prepare(folder: Path, llvm: Path, scale: int) -> None:
 
 def main(litkit: str, llvm: str, python_lit: str, wanted: str = "") -> None:
     system_path, llvm_bin = os.environ["PATH"], Path(llvm).resolve()
-    # Not a version manager's script, which Python lit does not pass through either.
-    os.environ["LIT_PYTHON"] = sys.executable
+    # Interpreters differ in how long they take to start, so both runners get the same one.
+    os.environ["LIT_PYTHON"] = str(Path(python_lit).resolve().with_name("python3"))
 
     def run(command: str, folder: Path, *tools: Path) -> Cost:
         os.chdir(folder)
