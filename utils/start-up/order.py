@@ -5,6 +5,7 @@ python3 utils/start-up/order.py RELEASE_LITKIT
 
 from __future__ import annotations
 
+import os
 import re
 import subprocess
 import sys
@@ -24,15 +25,21 @@ CHECKS = """; RUN: opt -S %s | FileCheck %s
 ; OTHER-COUNT-2: text
 """
 INPUT = "define void @f(i32 %x) #0 {\n  %a = add i32 %x, 1\n  call\n  store i32 %a\n  ret\n\n"
+# The usual call, and then one that needs the parser of flags.
+CALLS = [
+    "--check-prefix=CHECK --check-prefixes=OTHER",
+    "--input-file input --implicit-check-not x1",
+]
 
 
-def functions_run(litkit: Path) -> set[str]:
+def functions_run(litkit: str, flags: str) -> set[str]:
     with tempfile.TemporaryDirectory() as folder:
+        text = INPUT + "text\n" * 99
         Path(folder, "checks").write_text(CHECKS + "text\n" * 99)
+        Path(folder, "input").write_text(text)
         callgrind = "valgrind -q --tool=callgrind --demangle=no --callgrind-out-file=calls"
-        command = [*callgrind.split(), str(litkit), "FileCheck", "checks"]
-        command += ["--check-prefix=CHECK", "--check-prefixes=OTHER"]
-        subprocess.run(command, input=INPUT + "text\n" * 99, text=True, cwd=folder, check=True)
+        command = [*callgrind.split(), os.path.abspath(litkit), "FileCheck", "checks"]
+        subprocess.run([*command, *flags.split()], input=text, text=True, cwd=folder, check=True)
         return set(re.findall(r"fn=\(\d+\) ([^'\n]+)", Path(folder, "calls").read_text()))
 
 
@@ -53,21 +60,19 @@ def pattern(name: str) -> str:
 
 
 def main(litkit: str) -> None:
-    functions = functions_run(Path(litkit).resolve())
-    # A pattern that fits many forms of a generic function goes last, to keep the others close.
     sizes = Counter[str]()
     symbols = subprocess.check_output(["nm", "--print-size", litkit], text=True)
     for size, name in re.findall(r" (\w+) [Tt] (_ZN\S+|_R\S+|main)\n", symbols):
         sizes[pattern(name)] += int(size, 16)
-    ours = sorted(set(map(pattern, functions)) & set(sizes), key=lambda name: (sizes[name], name))
-    lines = [
-        "/* Written by order.py. A stale line costs only time. */",
-        "SECTIONS { .text.start : {",
-    ]
-    lines += [f"*libc.a:{member}.o(.text .text.*)" for member in sorted(libc_members(functions))]
-    lines += [f"*(.text*.{name})" for name in ours]
+    lines = ["/* Written by order.py. A stale line costs only time. */"]
+    lines += ["SECTIONS { .text.start : {"]
+    for functions in (functions_run(litkit, flags) for flags in CALLS):
+        lines += [f"*libc.a:{name}.o(.text .text.*)" for name in sorted(libc_members(functions))]
+        # A pattern that fits many forms of a generic function goes last, to keep the others close.
+        ours = sorted(set(map(pattern, functions)) & set(sizes), key=lambda n: (sizes[n], n))
+        lines += [f"*(.text*.{name})" for name in ours]
     lines += ["} } INSERT BEFORE .text;\n"]
-    Path(__file__).with_suffix(".ld").write_text("\n".join(lines))
+    Path(__file__).with_suffix(".ld").write_text("\n".join(dict.fromkeys(lines)))
 
 
 if __name__ == "__main__":
