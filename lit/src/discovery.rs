@@ -107,15 +107,11 @@ impl Finder<'_> {
                 Found::Loaded(suite) => suite,
             };
             let inner = path.strip_prefix(folder).expect("an ancestor");
-            let step = || {
+            self.session.log.debug(|| {
                 let parts: Vec<_> = inner.iter().map(|part| repr(bytes_of(part))).collect();
                 let parts = parts.join(", ") + if parts.len() == 1 { "," } else { "" };
                 format!("resolved input {shown} to {}::({parts})", repr(&suite.name))
-            };
-            match &self.catalog.python {
-                Some(python) if self.session.options.debug => python.tell(step(), self.session)?,
-                _ => self.session.log.debug(step),
-            }
+            });
             return match suite.source_root.join(inner).metadata() {
                 Ok(file) if !file.is_dir() => self.add_file(&suite, inner),
                 Ok(_) => self.add_folder(&suite, inner),

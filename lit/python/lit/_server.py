@@ -6,7 +6,7 @@ import _signal
 import os
 import sys
 
-from lit import _data, _discovery, _runner
+from lit import _data, _runner
 from lit.LitConfig import LitConfig
 from lit.TestingConfig import ConfigError, TestingConfig, user_traceback
 
@@ -57,22 +57,26 @@ class Server:
         TestingConfig.inherited_variables = inherited
 
     def load(self, path: str, parent: int | None) -> object:
+        lit_config = self.lit_config
         if parent is None:
             folder = os.path.dirname(path)
-            config = _discovery.load_suite(path, self.lit_config)
+            path = lit_config.params.get("config_map", {}).get(os.path.realpath(path), path)
+            lit_config.dbg(f"loading suite config {path!r}")
+            config = TestingConfig.fromdefaults(lit_config)
+            config.load_from_path(path, lit_config)
+            config.finish(lit_config)
             roots = {
                 "source_root": os.path.abspath(config.test_source_root or folder),
                 "exec_root": os.path.abspath(config.test_exec_root or folder),
             }
         else:
-            config = _discovery.load_local(path, self.configs[parent], self.lit_config)
+            lit_config.dbg(f"loading local config {path!r}")
+            config = self.configs[parent].copy_for_subfolder(lit_config)
+            config.load_from_path(path, lit_config)
             roots = {}
         description = {**_data.whole(config, len(self.configs)), **roots}
         self.configs.append(config)
         return description
-
-    def tell(self, step: str) -> None:
-        _discovery.tell(step, self.lit_config)
 
     def finish(self, scratch_variables: list[tuple[str, str]]) -> object:
         lit_config = self.lit_config

@@ -125,11 +125,6 @@ impl Interpreter {
         self.call(name, arguments, session)?.map_err(|message| session.log.fatal(&message))
     }
 
-    /// Writes a line for `--debug` as the configs' own lines are written.
-    pub(crate) fn tell(&self, step: String, session: &Session) -> Result<(), Exit> {
-        self.demand("tell", &[step], session)
-    }
-
     /// Adds the errors and warnings that Python has printed to the run's.
     pub(crate) fn collect_diagnostics(&self, session: &Session) -> usize {
         if session.stop.is_due() {

@@ -20,7 +20,6 @@ package! {
     "TestingConfig.py"
     "__init__.py"
     "_data.py"
-    "_discovery.py"
     "_keywords.py"
     "_runner.py"
     "_server.py"
