@@ -1,4 +1,4 @@
-//! Uses a loop's trip count: to compute what its counters end with, and to simplify its test.
+//! Simplifies a loop's counters: their width, the test on them, and what they end with.
 
 mod widen;
 

@@ -2,8 +2,7 @@
 
 use super::repeat::Unroller;
 use crate::loops::hints::replace_hints;
-use crate::loops::leaving_values;
-use crate::loops::{Count, Shape};
+use crate::loops::{Count, Shape, leaving_values};
 use crate::utils::clone::{mapped, mapped_block};
 use crate::utils::emit::Emitter;
 use crate::utils::phis::{add_phi, phis_of, take_incoming};
