@@ -17,6 +17,9 @@ use bstr::{BString, ByteSlice};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+/// File times come from a coarser clock.
+const CLOCK_LAG: std::time::Duration = std::time::Duration::from_millis(5);
+
 /// A test whose checks are to be written or repaired.
 pub struct Case<'a> {
     pub(super) test: &'a Test,
@@ -38,6 +41,9 @@ impl<'a> Case<'a> {
         }
         let source = shtest::read_source(&test.file()).map_err(|error| error.message)?;
         let paths = shtest::paths(&test.file(), &test.exec_path());
+        // What was saved just before this run must not look as if a test had written it.
+        static WAIT: std::sync::Once = std::sync::Once::new();
+        WAIT.call_once(|| std::thread::sleep(CLOCK_LAG));
         Ok(Case { test, session, config, source, paths, start: std::time::SystemTime::now() })
     }
 
@@ -57,10 +63,10 @@ impl<'a> Case<'a> {
 
     /// Whether a file is one of the suite's sources, and not something that the test writes.
     pub fn is_source(&self, path: &Path) -> bool {
-        let is_fresh = path.metadata().and_then(|file| file.modified()).is_ok_and(|time| {
-            // File times come from a coarser clock.
-            time + std::time::Duration::from_millis(5) > self.start && time.elapsed().is_ok()
-        });
+        let is_fresh = path
+            .metadata()
+            .and_then(|file| file.modified())
+            .is_ok_and(|time| time + CLOCK_LAG > self.start && time.elapsed().is_ok());
         let is_written = || {
             let commands = self.commands(&self.source).unwrap_or_default();
             let outlines = commands.iter().flat_map(|command| outline(&command.text));
